@@ -1,0 +1,81 @@
+"""What hullcast says of an input: errors that stop an answer, and warnings beside one."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+ErrorCode = Literal[
+    "invalid_request",
+    "invalid_formula",
+    "invalid_symmetry",
+    "invalid_structure",
+    "invalid_file",
+    "invalid_system",
+    "invalid_references",
+    "unsupported_element",
+    "unknown_model",
+    "unsuitable_model",
+    "too_large",
+    "no_such_route",
+    "internal_error",
+]
+WarningCode = Literal[
+    "possible_typo",
+    "label_ignored",
+    "partial_occupancy",
+    "missing_hydrogen",
+    "input_ignored",
+    "rare_element",
+    "rare_space_group",
+    "unlikely_space_group",
+    "unusual_composition",
+    "strained_cell",
+    "close_contact",
+    "sparse_cell",
+    "no_references",
+    "reference_gap",
+    "energy_scale",
+]
+
+_QUOTED_CHARACTERS = 60
+
+
+class InputError(ValueError):
+    """Input that can't be used. The message names the cause and, where there is one, the remedy."""
+
+    def __init__(self, code: ErrorCode, detail: str) -> None:
+        super().__init__(code, detail)
+        self.code = code
+        self.detail = detail
+
+    def __str__(self) -> str:
+        return self.detail
+
+    @property
+    def status(self) -> int:
+        return 413 if self.code == "too_large" else 422
+
+
+class SetupError(RuntimeError):
+    """A setting or an installed part keeps hullcast from working."""
+
+
+class Notice(BaseModel):
+    """A warning that comes with an answer."""
+
+    model_config = ConfigDict(frozen=True)
+
+    code: WarningCode
+    message: str
+
+
+def quote(text: object) -> str:
+    """A user's text for a message: short, and with control characters spelt out."""
+    text = str(text)
+    return repr(text if len(text) <= _QUOTED_CHARACTERS else text[:_QUOTED_CHARACTERS] + "…")
+
+
+def check_limit(amount: int, limit: int, subject: str, unit: str, remedy: str) -> None:
+    if amount > limit:
+        detail = f"{subject} has {amount:,} {unit}, and the limit is {limit:,}. {remedy}"
+        raise InputError("too_large", detail)

@@ -1,0 +1,1 @@
+"""The shipped models: one folder each, with its ONNX file and its card."""
