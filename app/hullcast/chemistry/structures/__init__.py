@@ -1,0 +1,1 @@
+"""Structure files as programs and people write them."""
