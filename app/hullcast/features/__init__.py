@@ -1,0 +1,1 @@
+"""The only featurizers, shared by the service and training."""

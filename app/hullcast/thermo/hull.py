@@ -1,0 +1,67 @@
+"""The lower convex hull of formation energies in one chemical system."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Compounds within this distance of the hull, in eV/atom, count as stable.
+STABILITY_THRESHOLD = 0.025
+
+_TOLERANCE = 1e-10
+_CHUNK_ENTRIES = 1_000_000
+
+
+class Mixtures(NamedTuple):
+    """For each composition: the hull's energy, and the phases that mix to give it."""
+
+    energies: NDArray[np.float64]
+    phases: NDArray[np.int64]  # (compositions, elements) rows of the phase table
+    shares: NDArray[np.float64]  # atomic fractions; zero for a phase that isn't needed
+
+
+def lowest_mixtures(
+    phases: NDArray[np.float64], energies: NDArray[np.float64], targets: NDArray[np.float64]
+) -> Mixtures:
+    """The lowest-energy mixture of `phases` at each target. Both are rows of atomic fractions.
+
+    The first rows of `phases` must be the pure elements, in order. This is the simplex method,
+    run on all targets at once. Unlike building the hull's facets, it stays fast for any number
+    of elements.
+    """
+    size = max(1, _CHUNK_ENTRIES // (len(phases) + targets.shape[1] ** 2))
+    chunks = [
+        _simplex(phases, energies, targets[i : i + size]) for i in range(0, len(targets), size)
+    ]
+    return Mixtures(*(np.concatenate(column) for column in zip(*chunks, strict=True)))
+
+
+def _simplex(
+    phases: NDArray[np.float64], energies: NDArray[np.float64], targets: NDArray[np.float64]
+) -> Mixtures:
+    count, elements = targets.shape
+    basis = np.tile(np.arange(elements), (count, 1))
+    inverse = np.tile(np.eye(elements), (count, 1, 1))
+    # Simple ratios lie exactly on tie lines, where pivots can cycle. Step just off them.
+    nudged = (targets + 1e-11 * np.exp(np.sin(np.arange(1, elements + 1))))[..., None]
+    active = np.arange(count)
+    while True:
+        potentials = (energies[basis[active]][:, None] @ inverse[active])[:, 0]
+        gains = energies - potentials @ phases.T
+        can_improve = gains.min(axis=1) < -_TOLERANCE
+        active, entering = active[can_improve], gains.argmin(axis=1)[can_improve]
+        if not len(active):
+            break
+        current, rows = inverse[active], np.arange(len(active))
+        used = (current @ phases[entering][..., None])[..., 0]
+        held = (current @ nudged[active])[..., 0]
+        room = np.divide(held, used, out=np.full_like(held, np.inf), where=used > _TOLERANCE)
+        leaving = room.argmin(axis=1)
+        pivot = current[rows, leaving] / used[rows, leaving, None]
+        current -= used[..., None] * pivot[:, None]
+        current[rows, leaving] = pivot
+        inverse[active] = current
+        basis[active, leaving] = entering
+    shares = (inverse @ targets[..., None])[..., 0]
+    hull_energies = (shares * energies[basis]).sum(axis=1)
+    return Mixtures(hull_energies, basis, np.where(shares > 1e-9, shares, 0.0))

@@ -1,0 +1,27 @@
+"""The public table of the Materials Project's stable phases (August 2022, CC BY 4.0)."""
+
+from hullcast.thermo.phases import Phase
+
+NAME = "materials-project"
+URL = (
+    "https://raw.githubusercontent.com/Minoru938/KmdPlus/"
+    "8d4d2b72107dab39807b04bea591b5fe3e605378/data_set/MP_stable_formula_20220807.csv"
+)
+SHA256 = "5dad1f7228d14ec980a474615bd9c8e5fff2d2d4732d425e90d763068085e576"
+
+# The table puts these 1.5 to 4.3 eV/atom below all competitors. A sound energy for any of them
+# lies above the bound, so a user's own result is never mistaken for the corrupt one.
+_CORRUPT_BELOW = {
+    "Cs3CrF7": -4.0,
+    "Sr2CrClO4": -4.0,
+    "BaGdCrFeO6": -4.0,
+    "MgCr2O4": -4.0,
+    "Li4CrFe3O8": -3.0,
+}
+
+
+def is_corrupt(phase: Phase) -> bool:
+    energy = phase.formation_energy
+    return energy < max(_CORRUPT_BELOW.values()) and energy < _CORRUPT_BELOW.get(
+        phase.composition.formula, -float("inf")
+    )
