@@ -1,0 +1,84 @@
+"""The models in a folder, each loaded when it is first used."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+
+from hullcast.chemistry.composition import Composition
+from hullcast.chemistry.material import Material
+from hullcast.features.descriptors import Tensors, featurize
+from hullcast.inference.cards import CARD_FILE, NETWORK_FILE, Card
+from hullcast.inference.sessions import Device, Session, choose_provider, open_session
+from hullcast.problems import InputError, SetupError, quote
+
+SHIPPED_MODELS = Path(str(files("hullcast_models")))
+COMPOSITION_MODEL = "composition"
+STRUCTURE_MODEL = "structure"
+
+# Atoms or elements in one run: enough to hide its overhead, and few enough to stay in cache.
+_RUN_SIZE = 512
+
+
+class Model:
+    """A card and its network."""
+
+    def __init__(self, folder: Path, registry: "Registry") -> None:
+        text = (folder / CARD_FILE).read_bytes()
+        self.card = Card.model_validate_json(text)
+        # The card holds the network's checksum and the calibration, so this covers both.
+        self.fingerprint = hashlib.sha256(text).hexdigest()
+        self.network = folder / NETWORK_FILE
+        self._registry = registry
+
+    @cached_property
+    def session(self) -> Session:
+        if hashlib.sha256(self.network.read_bytes()).hexdigest() != self.card.sha256:
+            raise SetupError(f"{self.network} is not the file that its card describes.")
+        return open_session(self.network, self._registry.provider)
+
+    def run(self, materials: Sequence[Material], **extra_inputs: np.ndarray) -> Tensors:
+        """The network's outputs by name, a row for each material."""
+        names = [output.name for output in self.session.get_outputs()]
+        runs = []
+        for part in _runs(materials):
+            inputs = featurize(self.card.descriptors, materials[part])
+            inputs |= {name: values[part].astype("f") for name, values in extra_inputs.items()}
+            runs.append(self.session.run(names, inputs))
+        columns = zip(names, zip(*runs, strict=True), strict=True)
+        return {name: np.concatenate(column) for name, column in columns}
+
+
+class Registry:
+    def __init__(self, folder: Path = SHIPPED_MODELS, device: Device = "auto") -> None:
+        cards = sorted(folder.glob(f"*/{CARD_FILE}"))
+        self._models = {card.parent.name: Model(card.parent, self) for card in cards}
+        self._device = device
+
+    def __iter__(self) -> Iterator[Model]:
+        return iter(self._models.values())
+
+    def __getitem__(self, name: str) -> Model:
+        if name not in self._models:
+            detail = f"There is no model {quote(name)}. Choose from {', '.join(self._models)}."
+            raise InputError("unknown_model", detail)
+        return self._models[name]
+
+    @cached_property
+    def provider(self) -> str:
+        """The execution provider that really runs the models."""
+        model = self[COMPOSITION_MODEL]
+        sample = featurize(model.card.descriptors, [Material(Composition.of({11: 1, 17: 1}))])
+        return choose_provider(self._device, model.network, sample)
+
+
+def _runs(materials: Sequence[Material]) -> Iterator[slice]:
+    start = size = 0
+    for end, material in enumerate(materials, 1):
+        size += len((material.crystal or material.composition).numbers)
+        if size >= _RUN_SIZE or end == len(materials):
+            yield slice(start, end)
+            start, size = end, 0
