@@ -1,0 +1,156 @@
+"""Named sets of reference phases, and the hull that they form together."""
+
+import hashlib
+import logging
+import re
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from hullcast.chemistry.composition import Composition
+from hullcast.chemistry.elements import ATOMIC_NUMBERS, SYMBOLS
+from hullcast.storage.database import Database, DatabaseError, reference_phases, reference_sets
+from hullcast.thermo.phases import Phase, PhaseTable
+
+logger = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 10.0
+_STORED_ELEMENT = re.compile(r"([A-Z][a-z]?)(\d+)")
+
+
+class StoredSet(NamedTuple):
+    name: str
+    version: str
+    source: str
+    phases: int
+
+
+class SetEntry(NamedTuple):
+    set_name: str
+    phase: Phase
+
+
+class References:
+    """All sets at one moment."""
+
+    def __init__(self, phases: Mapping[str, Sequence[Phase]], versions: Mapping[str, str]) -> None:
+        self.phases = phases
+        self.versions = dict(sorted(versions.items()))
+        self._entries: dict[Composition, SetEntry] = {}
+        for name in self.versions:
+            for phase in phases[name]:
+                _, known = self._entries.setdefault(phase.composition, SetEntry(name, phase))
+                if phase.formation_energy < known.formation_energy:
+                    self._entries[phase.composition] = SetEntry(name, phase)
+        self.elements = {z for composition in self._entries for z in composition.numbers}
+
+    def entry(self, composition: Composition) -> SetEntry | None:
+        """The lowest phase at this composition."""
+        return self._entries.get(composition)
+
+    @cached_property
+    def table(self) -> PhaseTable:
+        return PhaseTable(phase for _, phase in self._entries.values())
+
+
+class ReferenceStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._loaded = References({}, {})
+        self._loading = threading.Lock()
+        self._retry_at: float | None = None
+
+    @property
+    def is_reachable(self) -> bool:
+        """As of the last call to `current`."""
+        return self._retry_at is None
+
+    def current(self) -> References:
+        """What the database holds now or, while it is down, what it held last."""
+        if self._retry_at is None or time.monotonic() > self._retry_at:
+            try:
+                self.load()
+                self._retry_at = None
+            except DatabaseError as error:
+                logger.warning("%s", error)
+                self._retry_at = time.monotonic() + _RETRY_SECONDS
+        return self._loaded
+
+    def load(self) -> References:
+        rows = self._database.read(sa.select(reference_sets.c.name, reference_sets.c.version))
+        with self._loading:
+            if {row.name: row.version for row in rows} != self._loaded.versions:
+                self._loaded = self._read_all()
+            return self._loaded
+
+    def sets(self) -> list[StoredSet]:
+        query = sa.select(reference_sets, sa.func.count()).join(reference_phases)
+        rows = self._database.read(
+            query.group_by(*reference_sets.c).order_by(reference_sets.c.name)
+        )
+        return [StoredSet(*row) for row in rows]
+
+    def save(self, name: str, source: str, phases: Sequence[Phase]) -> StoredSet:
+        """Store a set in one transaction, in place of any of the same name."""
+        entries = [(_stored_formula(phase.composition), phase.formation_energy) for phase in phases]
+        version = hashlib.sha256(repr(sorted(entries)).encode()).hexdigest()[:12]
+        rows = [
+            {
+                "set_name": name,
+                "position": i,
+                "formula": formula,
+                "formation_energy_per_atom": energy,
+            }
+            for i, (formula, energy) in enumerate(entries)
+        ]
+        with self._database.transaction() as connection:
+            _delete(connection, name)
+            connection.execute(
+                reference_sets.insert().values(name=name, version=version, source=source)
+            )
+            connection.execute(reference_phases.insert(), rows)
+        return StoredSet(name, version, source, len(rows))
+
+    def remove(self, name: str) -> None:
+        with self._database.transaction() as connection:
+            _delete(connection, name)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _read_all(self) -> References:
+        # One query, so that an import in between can't pair new phases with an old version.
+        query = sa.select(
+            reference_sets.c.name,
+            reference_sets.c.version,
+            reference_phases.c.formula,
+            reference_phases.c.formation_energy_per_atom,
+        ).join(reference_phases)
+        phases: dict[str, list[Phase]] = {}
+        versions = {}
+        for name, version, formula, energy in self._database.read(
+            query.order_by(reference_phases.c.position)
+        ):
+            versions[name] = version
+            phases.setdefault(name, []).append(Phase(_stored_composition(formula), energy))
+        return References(phases, versions)
+
+
+def _delete(connection: sa.Connection, name: str) -> None:
+    connection.execute(reference_phases.delete().where(reference_phases.c.set_name == name))
+    connection.execute(reference_sets.delete().where(reference_sets.c.name == name))
+
+
+def _stored_formula(composition: Composition) -> str:
+    """Whole counts in order of atomic number, such as `O3 Fe2`: exact, and quick to read back."""
+    pairs = zip(composition.numbers, composition.counts, strict=True)
+    return " ".join(f"{SYMBOLS[z]}{count}" for z, count in pairs)
+
+
+def _stored_composition(formula: str) -> Composition:
+    symbols, counts = zip(*_STORED_ELEMENT.findall(formula), strict=True)
+    return Composition(tuple(map(ATOMIC_NUMBERS.__getitem__, symbols)), tuple(map(int, counts)))
