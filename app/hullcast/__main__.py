@@ -1,0 +1,6 @@
+"""`python -m hullcast`."""
+
+from hullcast.cli.main import main
+
+if __name__ == "__main__":
+    main()

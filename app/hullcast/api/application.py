@@ -1,0 +1,53 @@
+"""The application factory."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.responses import RedirectResponse
+from fastapi_offline import FastAPIOffline
+
+from hullcast.api.errors import add_error_handlers
+from hullcast.api.routes import predict, screen, status
+from hullcast.inference.registry import COMPOSITION_MODEL
+from hullcast.inference.sessions import CUDA
+from hullcast.services.engine import Engine
+
+logger = logging.getLogger(__name__)
+
+_DESCRIPTION = (
+    "Formation energies, convex-hull stability and screens of crystals. Energies are in eV/atom at "
+    "0 K, on the GGA/GGA+U scale with MP2020 corrections. The models learnt from the data of the "
+    "Materials Project (CC BY 4.0)."
+)
+
+
+def create_app(engine: Engine) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        provider = engine.models[COMPOSITION_MODEL].session.get_providers()[0]
+        logger.info("Models run on the %s (%s).", "GPU" if provider == CUDA else "CPU", provider)
+        yield
+        engine.close()
+
+    app = FastAPIOffline(
+        title="hullcast",
+        description=_DESCRIPTION,
+        version=version("hullcast"),
+        lifespan=lifespan,
+        redoc_url=None,
+        # With a validator, Swagger UI would send the service's address to swagger.io.
+        swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
+    )
+    app.state.engine = engine
+    add_error_handlers(app)
+    for routes in (predict, screen, status):
+        app.include_router(routes.router)
+
+    @app.get("/", include_in_schema=False)
+    async def home() -> RedirectResponse:
+        return RedirectResponse("docs")
+
+    return app

@@ -1,0 +1,62 @@
+"""The examples that Swagger UI offers."""
+
+from typing import Any
+
+from fastapi.openapi.models import Example
+
+ROCK_SALT_CIF = """data_rock_salt
+_symmetry_space_group_name_H-M 'F m -3 m'
+_cell_length_a 5.59
+_cell_length_b 5.59
+_cell_length_c 5.59
+_cell_angle_alpha 90
+_cell_angle_beta 90
+_cell_angle_gamma 90
+loop_
+_atom_site_label
+_atom_site_fract_x
+_atom_site_fract_y
+_atom_site_fract_z
+Na1 0 0 0
+Cl1 0.5 0.5 0.5
+"""
+
+
+def _examples(values: dict[str, Any]) -> dict[str, Example]:
+    return {summary: Example(summary=summary, value=value) for summary, value in values.items()}
+
+
+MATERIALS = _examples(
+    {
+        "A formula and its space group": {"formula": "Fe2O3", "space_group": "R-3c"},
+        "A formula alone": {"formula": "MnNiO2"},
+        "A CIF": {"cif": ROCK_SALT_CIF},
+        "A model by name": {"cif": ROCK_SALT_CIF, "model": "hybrid"},
+    }
+)
+STABILITY = MATERIALS | _examples(
+    {"Your own DFT energy": {"formula": "MnNiO2", "formation_energy_per_atom": -1.55}}
+)
+BATCH = _examples(
+    {
+        "Three materials": {
+            "materials": [
+                {"formula": "LiFePO4"},
+                {"formula": "TiO2", "crystal_system": "tetragonal"},
+                {"cif": ROCK_SALT_CIF},
+            ]
+        }
+    }
+)
+SCREENS = _examples(
+    {
+        "The most promising ten": {"system": "Mn-Ni-O", "limit": 10},
+        "Neutral, and not in the references": {
+            "system": ["Li", "Fe", "O"],
+            "in_references": False,
+            "charge_neutral": True,
+            "limit": 10,
+        },
+    }
+)
+SYSTEMS = _examples({"A ternary": "Mn-Ni-O", "A binary": "Ti-O"})

@@ -1,0 +1,29 @@
+"""The commands, and how their errors reach the user."""
+
+import sys
+
+import typer
+
+from hullcast.cli import references
+from hullcast.cli.output import printable
+from hullcast.cli.predict import predict
+from hullcast.cli.screen import screen
+from hullcast.cli.serve import serve
+from hullcast.problems import InputError, SetupError
+
+app = typer.Typer(
+    help="Formation energies, convex-hull stability and screens of crystals.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (serve, predict, screen):
+    app.command()(command)
+app.add_typer(references.app, name="references")
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, SetupError, OSError) as error:
+        sys.exit(f"Error: {printable(str(error))}")

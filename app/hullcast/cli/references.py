@@ -1,0 +1,72 @@
+"""`hullcast references`."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from tabulate import tabulate
+
+from hullcast.cli.output import printable
+from hullcast.runtime import open_engine
+from hullcast.services.references import (
+    Imported,
+    fetch_references,
+    import_references,
+    remove_references,
+)
+from hullcast.thermo import public_phases
+
+app = typer.Typer(help="Manage the known phases that form the convex hull.", no_args_is_help=True)
+
+
+@app.command()
+def fetch(
+    url: Annotated[
+        str, typer.Option(help="A mirror of the same file.", show_default=False)
+    ] = public_phases.URL,
+) -> None:
+    """Download the Materials Project's stable phases (1.2 MB) and import them."""
+    with closing(open_engine()) as engine:
+        _report(fetch_references(engine, url))
+
+
+@app.command("import")
+def import_(
+    file: Annotated[Path, typer.Argument(help="A CSV with formula and formation_energy_per_atom.")],
+    name: Annotated[
+        str | None, typer.Option(help="By default the file's. Replaces a set so named.")
+    ] = None,
+    same_scale: Annotated[
+        bool,
+        typer.Option("--same-scale", help="Vouch for energies that differ from the known ones."),
+    ] = False,
+) -> None:
+    """Add a table of DFT results as a named set. All of it is imported, or none."""
+    with closing(open_engine()) as engine:
+        _report(import_references(engine, file, name=name, same_scale=same_scale))
+
+
+@app.command("list")
+def list_() -> None:
+    """Show the sets."""
+    with closing(open_engine()) as engine:
+        sets = engine.references.sets()
+    rows = [[s.name, s.version, f"{s.phases:,}", printable(s.source)] for s in sets]
+    table = tabulate(rows, ["name", "version", "phases", "source"], disable_numparse=True)
+    typer.echo(table if rows else "There are no reference sets. Run `hullcast references fetch`.")
+
+
+@app.command()
+def remove(name: str) -> None:
+    """Delete a set."""
+    with closing(open_engine()) as engine:
+        remove_references(engine, name)
+    typer.echo(f"Removed {name}.")
+
+
+def _report(imported: Imported) -> None:
+    for notice in imported.notices:
+        typer.echo(printable(notice), err=True)
+    stored = imported.stored
+    typer.echo(f"Imported {stored.phases:,} phases as {stored.name}, version {stored.version}.")

@@ -1,0 +1,101 @@
+"""What users can ask."""
+
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+from typing import Annotated, Any, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from hullcast.limits import SCREEN_RESULTS
+from hullcast.problems import InputError, quote
+
+_MOST_REPORTED_FAULTS = 5
+_LARGEST_BOUND = 10_000
+
+
+class Request(BaseModel):
+    """An unknown field is an error, so that a misspelt one cannot be ignored."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _plain_numbers(cls, value: object) -> object:
+        """Numbers from NumPy and pandas, where a column of space groups may hold 225.0."""
+        value = value.item() if isinstance(value, np.generic) else value
+        return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+class MaterialRequest(Request):
+    """A formula, with or without its symmetry, or a CIF."""
+
+    formula: str | None = Field(None, description="Alone, it means its lowest-energy polymorph")
+    space_group: int | str | None = Field(None, description="A number, or a symbol such as R-3c")
+    point_group: int | str | None = Field(None, description="Such as -3m")
+    crystal_system: str | None = Field(None, description="Such as trigonal")
+    cif: str | None = Field(None, description="The text of a CIF with one relaxed structure")
+    model: str | None = Field(None, description="By default, the most accurate one for the input")
+
+
+class StabilityRequest(MaterialRequest):
+    """A material, and perhaps the caller's own energy for it."""
+
+    formation_energy_per_atom: float | None = Field(
+        None,
+        ge=-100,
+        le=100,
+        description="Replaces the predicted energy. In eV/atom, on the Materials Project's "
+        "GGA/GGA+U scale with MP2020 corrections",
+    )
+
+
+Bound = Annotated[int, Field(ge=1, le=_LARGEST_BOUND)]
+
+
+class ScreenRequest(Request):
+    """A chemical system, the compositions to try in it, and which results to keep."""
+
+    system: str | list[str] = Field(description="2 to 6 elements, as Mn-Ni-O or a list")
+    max_subscript: Bound | None = Field(None, description="8, or the largest that fits the limit")
+    max_atoms: Bound | None = Field(None, description="Most atoms in the reduced formula")
+    include_subsystems: bool = Field(False, description="Also try compounds of fewer elements")
+    max_hull_distance: float | None = Field(None, description="Keep those up to this, in eV/atom")
+    min_probability: float | None = Field(None, ge=0, le=1, description="Of being stable")
+    in_references: bool | None = Field(None, description="Keep only those in, or not in, them")
+    charge_neutral: bool | None = Field(None, description="Keep only those that can, or can't, be")
+    limit: int = Field(50, ge=1, le=SCREEN_RESULTS, description="Most candidates to return")
+
+
+_FIELDS = [*StabilityRequest.model_fields, *ScreenRequest.model_fields, "materials", "files"]
+
+
+RequestT = TypeVar("RequestT", bound=Request)
+
+
+def validated(kind: type[RequestT], fields: object) -> RequestT:
+    try:
+        return kind.model_validate(fields)
+    except ValidationError as error:
+        raise invalid_request(error.errors()) from None
+
+
+def invalid_request(faults: Sequence[Mapping[str, Any]]) -> InputError:
+    """Pydantic's findings as one message, which never repeats the input."""
+    sentences = dict.fromkeys(map(_describe, faults[:_MOST_REPORTED_FAULTS]))
+    return InputError("invalid_request", " ".join(sentences))
+
+
+def _describe(fault: Mapping[str, Any]) -> str:
+    if fault["type"] == "json_invalid":
+        return (
+            f"The body is not valid JSON: {fault['ctx']['error']} at character {fault['loc'][-1]}."
+        )
+    if fault["type"] == "extra_forbidden":
+        name = str(fault["loc"][-1])
+        near = get_close_matches(name[:50], set(_FIELDS) - {name}, 1, 0.75)
+        return f"{quote(name)} is not a field here." + (f" Did you mean {near[0]}?" if near else "")
+    path = [part for part in fault["loc"] if part not in ("body", "query", "path")]
+    if not path:
+        return 'A JSON object is needed, such as {"formula": "Fe2O3"}, sent as application/json.'
+    return f"{quote(path[0])}: {fault['msg']}."

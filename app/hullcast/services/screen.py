@@ -1,0 +1,109 @@
+"""Which compounds of a chemical system are worth a closer look."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from hullcast.chemistry.charge import can_be_neutral
+from hullcast.chemistry.material import Material
+from hullcast.chemistry.symmetry import space_group_symbol
+from hullcast.chemistry.systems import read_system, system_name
+from hullcast.inference.registry import COMPOSITION_MODEL, Registry
+from hullcast.limits import SCREEN_COMPOSITIONS
+from hullcast.problems import check_limit
+from hullcast.services.assessment import Assessment
+from hullcast.services.queries import check_elements
+from hullcast.services.requests import ScreenRequest
+from hullcast.services.results import Candidate, LikelySpaceGroup, Screen
+from hullcast.storage.references import References
+from hullcast.thermo.candidates import Candidates
+
+_DEFAULT_SUBSCRIPT = 8
+_CHUNK = 5_000
+
+
+def screen_system(models: Registry, references: References, request: ScreenRequest) -> Screen:
+    """Rank by the chance of being stable, which weighs each energy by its uncertainty."""
+    model = models[COMPOSITION_MODEL]
+    system = read_system(request.system)
+    check_elements(model.card, system)
+    candidates = bounded_candidates(system, request)
+    best: list[Candidate] = []
+    matched = 0
+    for materials in _chunks(candidates):
+        assessment = Assessment(models, references, model, materials)
+        rows = np.flatnonzero(_passes(assessment, request))
+        matched += len(rows)
+        if len(best) == request.limit:
+            rows = rows[assessment.probabilities[rows] >= best[-1].probability_stable - 1e-6]
+        rows = rows[
+            np.lexsort((assessment.distances[rows], -assessment.probabilities[rows].round(6)))
+        ]
+        best += [_candidate(assessment, row) for row in rows[: request.limit]]
+        best = sorted(best, key=lambda c: (-c.probability_stable, c.hull_distance))[: request.limit]
+    return Screen(
+        system=system_name(system),
+        max_subscript=candidates.max_subscript,
+        evaluated=candidates.count(),
+        matched=matched,
+        candidates=best,
+    )
+
+
+def bounded_candidates(system: tuple[int, ...], request: ScreenRequest) -> Candidates:
+    subscript = request.max_subscript or _DEFAULT_SUBSCRIPT
+    candidates = Candidates(system, subscript, request.max_atoms, request.include_subsystems)
+    while request.max_subscript is None and candidates.count() > SCREEN_COMPOSITIONS:
+        candidates = replace(candidates, max_subscript=candidates.max_subscript - 1)
+    remedy = "Lower max_subscript or max_atoms."
+    check_limit(candidates.count(), SCREEN_COMPOSITIONS, "The screen", "compositions", remedy)
+    return candidates
+
+
+def _chunks(candidates: Candidates) -> Iterator[list[Material]]:
+    materials = map(Material, candidates)
+    while chunk := list(islice(materials, _CHUNK)):
+        yield chunk
+
+
+def _passes(assessment: Assessment, request: ScreenRequest) -> np.ndarray:
+    materials = assessment.estimates.materials
+    passes = np.ones(len(materials), dtype=bool)
+    if request.max_hull_distance is not None:
+        passes &= assessment.distances <= request.max_hull_distance + 1e-9
+    if request.min_probability is not None:
+        passes &= assessment.probabilities >= request.min_probability
+    if request.in_references is not None:
+        passes &= assessment.in_references == request.in_references
+    if request.charge_neutral is not None:
+        passes &= (
+            np.array([can_be_neutral(m.composition) for m in materials]) == request.charge_neutral
+        )
+    return passes
+
+
+def _candidate(assessment: Assessment, row: int) -> Candidate:
+    outputs = assessment.estimates.outputs
+    likely = zip(
+        outputs["likely_space_groups"][row].tolist(),
+        outputs["likely_probabilities"][row].tolist(),
+        outputs["likely_energies"][row].tolist(),
+        strict=True,
+    )
+    return Candidate(
+        **dict(assessment.result(row)),
+        in_references=assessment.in_references[row],
+        charge_neutral=can_be_neutral(assessment.estimates.materials[row].composition),
+        space_groups=[
+            LikelySpaceGroup(
+                number=number,
+                symbol=space_group_symbol(number),
+                probability=round(probability, 6),
+                formation_energy_per_atom=round(energy, 6),
+            )
+            for number, probability, energy in likely
+            if probability > 0
+        ],
+    )

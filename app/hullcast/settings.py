@@ -1,0 +1,28 @@
+"""Settings, from HULLCAST_* environment variables."""
+
+from platformdirs import user_data_path
+from pydantic import Field, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from hullcast.inference.sessions import Device
+from hullcast.problems import SetupError
+
+
+def _default_database_url() -> str:
+    return f"sqlite:///{user_data_path('hullcast', appauthor=False) / 'hullcast.db'}"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="HULLCAST_", env_ignore_empty=True)
+
+    redis_url: str | None = Field(default=None, repr=False)
+    database_url: str = Field(default_factory=_default_database_url, repr=False)
+    device: Device = "auto"
+
+
+def read_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        faults = (f"HULLCAST_{str(f['loc'][0]).upper()}: {f['msg']}." for f in error.errors())
+        raise SetupError(" ".join(faults)) from None
