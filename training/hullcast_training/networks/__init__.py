@@ -1,0 +1,1 @@
+"""The Keras networks, with the batches that each one learns from."""

@@ -1,0 +1,164 @@
+"""The default network for compositions, with or without symmetry."""
+
+import keras
+import numpy as np
+from keras import layers, ops
+
+from hullcast.chemistry.symmetry import CLASS_COUNTS, SPACE_GROUPS
+from hullcast.thermo.hull import STABILITY_THRESHOLD
+from hullcast_training.networks.layers import (
+    ElementEmbedding,
+    GatedUpdate,
+    Tensor,
+    bells,
+    head,
+    normalise,
+    smooth_absolute,
+    spread_loss,
+    weighted_mean,
+)
+
+_WIDTH = 128
+_HIDDEN = 256
+_BLOCKS = 3
+_SYMMETRY_BLOCKS = 2
+_HEADS = 4
+
+
+class CompositionNetwork(keras.Model):
+    """Attention over a composition's elements.
+
+    A row of `elements` (rows, slots) may hold several compositions, so that training pads
+    little: `fractions` (rows, compositions, slots) says which slots belong to each.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.elements = ElementEmbedding(_WIDTH)
+        self.amounts = layers.Dense(_WIDTH)
+        self.blocks = [AttentionBlock() for _ in range(_BLOCKS)]
+        self.hull = head(_WIDTH, 1, "hull")
+        self.ground_state = head(2 * _WIDTH, len(SPACE_GROUPS) + 1, "ground_state")
+        self.lowest = DistanceHead()
+        self.classes = {
+            level: layers.Embedding(count + 1, _WIDTH) for level, count in CLASS_COUNTS.items()
+        }
+        self.symmetry_blocks = [GatedUpdate(_HIDDEN, _WIDTH) for _ in range(_SYMMETRY_BLOCKS)]
+        self.symmetric = DistanceHead()
+
+    def call(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        pooled, outputs = self.read(inputs["elements"], inputs["fractions"])
+        return outputs | self.with_symmetry(pooled, inputs)
+
+    def read(self, elements: Tensor, fractions: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
+        """A vector for each composition, and all that follows from the composition alone."""
+        own = ops.expand_dims(ops.sum(fractions, axis=1), 2)
+        # Smooth in the fractions, so that 0.333 and 1/3 give the same answer.
+        waves = own * (np.pi * np.array([1, 2, 3, 4, 6, 8, 12, 16, 24], dtype="f"))
+        log_bells = bells(ops.log(own[:, :, 0] + 1e-3), -4.5, 0.0, 16)
+        amounts = ops.concatenate([own * 4.0, ops.sin(waves), ops.cos(waves), log_bells], axis=2)
+        tokens = self.elements(elements) + self.amounts(amounts)
+        bias = _attention_bias(fractions)
+        for block in self.blocks:
+            tokens = block(tokens, bias)
+        pooled = ops.matmul(fractions, normalise(tokens))
+        logits = self.ground_state(pooled)
+        outputs = {
+            "hull_energy": self.hull(pooled)[..., 0] - 1.5,
+            "plausible_logit": logits[..., 0],
+            "space_group_logits": logits[..., 1:],
+        }
+        return pooled, outputs | {f"lowest_{k}": v for k, v in self.lowest(pooled).items()}
+
+    def with_symmetry(self, pooled: Tensor, classes: dict[str, Tensor]) -> dict[str, Tensor]:
+        """The distance to the hull in the given symmetry classes.
+
+        Symmetry enters after the pooling, so that one more space group costs little.
+        """
+        symmetry = sum(embedding(classes[level]) for level, embedding in self.classes.items())
+        features = pooled + symmetry * 4.0
+        for block in self.symmetry_blocks:
+            features = features + block(normalise(features))
+        return dict(self.symmetric(normalise(features)))
+
+    def compute_loss(
+        self,
+        x: object = None,
+        y: Tensor = None,
+        y_pred: Tensor = None,
+        sample_weight: object = None,
+        training: bool = True,
+    ) -> Tensor:
+        hull_error = y_pred["hull_energy"] - y["hull_energy"]
+
+        def distance_loss(prefix: str) -> Tensor:
+            error = y_pred[f"{prefix}distance"] - y[f"{prefix}distance"]
+            is_stable = ops.cast(y[f"{prefix}distance"] <= STABILITY_THRESHOLD, "float32")
+            return (
+                0.7 * smooth_absolute(error + hull_error)
+                + 0.3 * smooth_absolute(error)
+                + 0.02 * _binary_loss(is_stable, y_pred[f"{prefix}stable_logit"])
+                + 0.002 * spread_loss(y_pred[f"{prefix}log_spread"], error + hull_error)
+            )
+
+        group_loss = ops.sparse_categorical_crossentropy(
+            y["lowest_space_group"], y_pred["space_group_logits"], from_logits=True
+        )
+        plausible_loss = _binary_loss(y["is_real"], y_pred["plausible_logit"])
+        return (
+            weighted_mean(distance_loss(""), y["is_real"])
+            + weighted_mean(
+                0.6 * distance_loss("lowest_") + 0.015 * group_loss, y["share"] * y["is_real"]
+            )
+            + weighted_mean(0.6 * smooth_absolute(hull_error) + 0.05 * plausible_loss, y["share"])
+        )
+
+
+class DistanceHead(layers.Layer):
+    """Distance above the hull, which DFT never finds negative, and how sure it is."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.estimate = head(2 * _WIDTH, 2, "distance")
+        self.spread = head(32, 1, "spread")
+
+    def call(self, pooled: Tensor) -> dict[str, Tensor]:
+        estimate = self.estimate(pooled)
+        return {
+            "distance": ops.softplus(estimate[..., 0] * 8.0) / 8.0,
+            "stable_logit": estimate[..., 1] * 3.0,
+            "log_spread": self.spread(ops.stop_gradient(pooled))[..., 0] - 2.5,
+        }
+
+
+class AttentionBlock(layers.Layer):
+    def __init__(self) -> None:
+        super().__init__()
+        self.query = layers.Dense(_WIDTH // 2, use_bias=False)
+        self.key = layers.Dense(_WIDTH // 2, use_bias=False)
+        self.value = layers.Dense(_WIDTH, use_bias=False)
+        self.update = GatedUpdate(_HIDDEN, _WIDTH)
+        self.merge = layers.Dense(_WIDTH, kernel_initializer="zeros", use_bias=False)
+
+    def call(self, tokens: Tensor, bias: Tensor) -> Tensor:
+        rows, slots = ops.shape(tokens)[0], ops.shape(tokens)[1]
+        own = normalise(tokens)
+        query, key, value = (
+            ops.reshape(layer(own), (rows, slots, _HEADS, layer.units // _HEADS))
+            for layer in (self.query, self.key, self.value)
+        )
+        scores = ops.einsum("rqhc,rkhc->rhqk", query * 0.25, key) + ops.expand_dims(bias, 1)
+        mixed = ops.einsum("rhqk,rkhc->rqhc", ops.softmax(scores), value)
+        tokens = tokens + self.merge(ops.reshape(mixed, (rows, slots, _WIDTH)))
+        return tokens + self.update(normalise(tokens))
+
+
+def _attention_bias(fractions: Tensor) -> Tensor:
+    """Each element attends to those of its own composition, in proportion to their amounts."""
+    membership = ops.transpose(ops.cast(fractions > 0, "float32"), (0, 2, 1))
+    weights = ops.matmul(membership, fractions)
+    return ops.where(weights > 0, ops.log(weights + 1e-30), -1e4)
+
+
+def _binary_loss(target: Tensor, logit: Tensor) -> Tensor:
+    return ops.softplus(logit) - target * logit

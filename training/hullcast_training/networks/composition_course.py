@@ -1,0 +1,128 @@
+"""What the composition network learns from: phases, and compositions that nobody computed."""
+
+from collections import Counter
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hullcast.chemistry.material import Material
+from hullcast.chemistry.symmetry import CLASS_COUNTS, SymmetryLevel
+from hullcast.features.descriptors import Tensors, featurize
+from hullcast_training.data import Rows
+from hullcast_training.fit import Batch, Course
+from hullcast_training.negatives import absent_compositions, implied_hull
+from hullcast_training.networks.composition import CompositionNetwork
+from hullcast_training.networks.layers import optimizer
+
+_DESCRIPTORS = ("element_lists", *CLASS_COUNTS)
+_BATCH_ROWS = 192
+_SLOTS = 14
+_COMPOSITIONS_PER_ROW = 5
+
+_NEGATIVES_PER_PHASE = 3
+# The chance that an epoch draws an example, for each kind.
+_NEGATIVE_CHANCE = 0.07
+_COARSE_CHANCE = 0.1
+
+
+def composition_course(train: Rows, validation: Rows) -> Course:
+    network = CompositionNetwork()
+    examples = _examples(train)
+    network(_batch(examples, _pack(examples, np.arange(2)))[0])
+    network.compile(optimizer=optimizer(weight_decay=0.2))
+
+    def batch(rows: np.ndarray) -> Batch:
+        return lambda: _batch(examples, rows)
+
+    def batches(rng: np.random.Generator) -> list[Batch]:
+        drawn = np.flatnonzero(rng.random(len(examples["chance"])) < examples["chance"])
+        rows = _pack(examples, rng.permutation(drawn))
+        rows = np.pad(rows, ((0, -len(rows) % _BATCH_ROWS), (0, 0)), mode="wrap")
+        return [batch(part) for part in rows.reshape(-1, _BATCH_ROWS, _COMPOSITIONS_PER_ROW)]
+
+    inputs = featurize(_DESCRIPTORS, validation.materials)
+    inputs = {name: t if name == "elements" else t[:, None] for name, t in inputs.items()}
+
+    def validation_error() -> float:
+        predicted = network.predict(inputs, batch_size=1024, verbose=0)
+        energies = (predicted["hull_energy"] + predicted["distance"])[:, 0]
+        return float(np.abs(energies - validation.formation_energy).mean())
+
+    return Course(network, batches, validation_error, peak_learning_rate=4e-3)
+
+
+def _examples(train: Rows) -> Tensors:
+    """One table of inputs and targets: phases at each level of symmetry, then negatives."""
+    lowest = train.lowest(None)
+    lowest_distance = dict(
+        zip((m.composition for m in lowest), lowest.energy_above_hull, strict=True)
+    )
+    lowest_group = train.ground_state_groups()
+    polymorphs = Counter(material.composition for material in train)
+
+    levels: dict[SymmetryLevel, float] = {
+        "space_group": 1 - _COARSE_CHANCE,
+        "point_group": _COARSE_CHANCE,
+        "crystal_system": _COARSE_CHANCE,
+    }
+    tables = [train.lowest(level) for level in levels]
+    phases = [material for table in tables for material in table]
+    absent = absent_compositions(
+        [material.composition.numbers for material in lowest],
+        set(polymorphs),
+        _NEGATIVES_PER_PHASE * len(train),
+        np.random.default_rng(0),
+    )
+    absent_hull = [point.energy for point in implied_hull(lowest).hull_at(absent)]
+
+    def column(real: ArrayLike, negative: ArrayLike, dtype: str = "float32") -> np.ndarray:
+        parts = np.broadcast_to(real, len(phases)), np.broadcast_to(negative, len(absent))
+        return np.concatenate(parts).astype(dtype)
+
+    return featurize(_DESCRIPTORS, phases + [Material(c) for c in absent]) | {
+        "chance": column(
+            np.repeat(list(levels.values()), [len(t) for t in tables]), _NEGATIVE_CHANCE
+        ),
+        "is_real": column(1, 0),
+        # Each polymorph repeats its composition. Much-studied ones keep some of that weight.
+        "share": column([polymorphs[m.composition] ** -0.5 for m in phases], 1),
+        "hull_energy": column(np.concatenate([t.hull_energy for t in tables]), absent_hull),
+        "distance": column(np.concatenate([t.energy_above_hull for t in tables]), 0),
+        "lowest_distance": column([lowest_distance[m.composition] for m in phases], 0),
+        "lowest_space_group": column([lowest_group[m.composition] for m in phases], 1, "int32") - 1,
+    }
+
+
+def _pack(examples: Tensors, order: np.ndarray) -> np.ndarray:
+    """Fill rows of slots with examples, best fit first. -1 marks an unused place."""
+    rows: list[list[int]] = []
+    open_rows: list[list[list[int]]] = [[] for _ in range(_SLOTS + 1)]  # by free slots
+    sizes = (examples["elements"][order] > 0).sum(axis=1)
+    for example, size in zip(order.tolist(), sizes.tolist(), strict=True):
+        if size > _SLOTS:
+            raise ValueError(f"a composition has {size} elements; training takes up to {_SLOTS}")
+        free = next((free for free in range(size, _SLOTS) if open_rows[free]), _SLOTS)
+        if free == _SLOTS:
+            rows.append([])
+        row = rows[-1] if free == _SLOTS else open_rows[free].pop()
+        row.append(example)
+        if len(row) < _COMPOSITIONS_PER_ROW:
+            open_rows[free - size].append(row)
+    return np.array([row + [-1] * (_COMPOSITIONS_PER_ROW - len(row)) for row in rows])
+
+
+def _batch(examples: Tensors, rows: np.ndarray) -> tuple[Tensors, Tensors]:
+    is_used = rows >= 0
+    numbers = examples["elements"][rows] * is_used[..., None]
+    is_element = numbers > 0
+    slots = is_element.reshape(len(rows), -1).cumsum(axis=1).reshape(numbers.shape) - 1
+    row, place, _ = np.nonzero(is_element)
+    elements = np.zeros((len(rows), _SLOTS), dtype=np.int32)
+    elements[row, slots[is_element]] = numbers[is_element]
+    fractions = np.zeros((*rows.shape, _SLOTS), dtype=np.float32)
+    fractions[row, place, slots[is_element]] = examples["fractions"][rows][is_element]
+    columns = {
+        name: column[rows] * is_used for name, column in examples.items() if column.ndim == 1
+    }
+    classes: Tensors = {level: columns.pop(level) for level in CLASS_COUNTS}
+    return {"elements": elements, "fractions": fractions} | classes, columns

@@ -1,0 +1,105 @@
+"""The networks of Cao et al. (2019) and of Torlao and Fajardo."""
+
+from collections.abc import Sequence
+
+import keras
+import numpy as np
+from keras import KerasTensor, layers, ops
+
+from hullcast.chemistry.symmetry import CLASS_COUNTS
+from hullcast.features.descriptors import Tensors
+from hullcast.features.magpie import MAGPIE_FEATURES
+from hullcast_training.fit import Batch, Course
+
+_MAGPIE_SIDE = 12
+
+
+def dense_network(sample: Tensors, output: str) -> keras.Model:
+    """Torlao and Fajardo's six dense layers, over fractions, one-hot classes and energies."""
+    inputs = _inputs_like(sample)
+    parts = []
+    for name, tensor in inputs.items():
+        if name in CLASS_COUNTS:
+            parts.append(ops.one_hot(tensor - 1, CLASS_COUNTS[name]))
+        elif name == "element_fractions":
+            # Brings a typical fraction to the size of a one-hot class, so both are learnt as fast.
+            parts.append(tensor * 4.0)
+        else:
+            parts.append(ops.expand_dims(tensor, 1))
+    head = _dense_head(ops.concatenate(parts, axis=1), (512, 512, 256, 128, 64, 32))
+    return keras.Model(inputs, {output: head})
+
+
+def convolutional_network(sample: Tensors, output: str) -> keras.Model:
+    """Cao et al.'s CNN over the descriptors that `sample` holds. Both make the hybrid."""
+    inputs = _inputs_like(sample)
+    stacks = []
+    if "ofm" in inputs:
+        stacks.append(_orbital_field_stack(inputs["ofm"]))
+    if "magpie" in inputs:
+        stacks.append(_magpie_stack(inputs["magpie"], sample["magpie"]))
+    return keras.Model(inputs, {output: _dense_head(ops.concatenate(stacks, axis=1), (384, 128))})
+
+
+def _orbital_field_stack(matrix: KerasTensor) -> KerasTensor:
+    # Entries span orders of magnitude, and the small ones name the minority elements.
+    image = ops.expand_dims(ops.sqrt(matrix), 3) * 2.0
+    # Early pooling would blur neighbouring orbitals, and so elements. Strides keep them apart.
+    image = layers.Conv2D(32, 5, strides=2, padding="same", activation="relu")(image)
+    image = layers.Conv2D(32, 3, strides=2, padding="same", activation="relu")(image)
+    image = layers.Conv2D(64, 3, activation="relu")(image)
+    image = layers.MaxPooling2D()(image)
+    return layers.Dropout(0.02)(layers.Flatten()(image))
+
+
+def _magpie_stack(features: KerasTensor, training_features: np.ndarray) -> KerasTensor:
+    spread = training_features.std(axis=0)
+    scaled = (features - training_features.mean(axis=0)) / np.where(spread > 0, spread, 1)
+    padded = ops.pad(scaled, ((0, 0), (0, _MAGPIE_SIDE**2 - MAGPIE_FEATURES)))
+    image = layers.Reshape((_MAGPIE_SIDE, _MAGPIE_SIDE, 1))(padded)
+    for filters in (32, 32, 32):
+        image = layers.Conv2D(filters, 3, activation="relu")(image)
+    return layers.Flatten()(image)
+
+
+def _dense_head(features: KerasTensor, widths: Sequence[int]) -> KerasTensor:
+    for width in widths:
+        features = layers.Dense(width, activation="relu")(features)
+    return ops.squeeze(layers.Dense(1)(features), 1)
+
+
+def _inputs_like(sample: Tensors) -> dict[str, KerasTensor]:
+    return {
+        name: keras.Input(tensor.shape[1:], dtype=str(tensor.dtype), name=name)
+        for name, tensor in sample.items()
+    }
+
+
+def regression_course(
+    network: keras.Model,
+    train: tuple[Tensors, Tensors],
+    validation: tuple[Tensors, Tensors],
+    *,
+    batch_size: int,
+) -> Course:
+    """Both papers' recipe: Adam on the mean absolute error."""
+    network.compile(optimizer=keras.optimizers.Adam(), loss="mean_absolute_error")
+    inputs, targets = train
+    ((output, labels),) = validation[1].items()
+
+    def batch(rows: np.ndarray) -> Batch:
+        return lambda: (_take(inputs, rows), _take(targets, rows))
+
+    def batches(rng: np.random.Generator) -> list[Batch]:
+        order = rng.permutation(len(targets[output]))
+        return [batch(rows) for rows in np.array_split(order, -(-len(order) // batch_size))]
+
+    def validation_error() -> float:
+        predicted = network.predict(validation[0], batch_size=512, verbose=0)[output]
+        return float(np.abs(predicted - labels).mean())
+
+    return Course(network, batches, validation_error, peak_learning_rate=1.5e-3)
+
+
+def _take(tensors: Tensors, rows: np.ndarray) -> Tensors:
+    return {name: tensor[rows] for name, tensor in tensors.items()}

@@ -1,0 +1,130 @@
+"""What each shipped model is, and how it is trained."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import keras
+import numpy as np
+
+from hullcast.chemistry.symmetry import CLASS_COUNTS, SymmetryLevel
+from hullcast.features.descriptors import Tensors, featurize
+from hullcast.inference.cards import Requirement
+from hullcast_training.data import Rows
+from hullcast_training.fit import Course
+from hullcast_training.networks.composition_course import composition_course
+from hullcast_training.networks.papers import (
+    convolutional_network,
+    dense_network,
+    regression_course,
+)
+from hullcast_training.networks.serving import (
+    Graph,
+    composition_graph,
+    plain_graph,
+    structure_graph,
+)
+from hullcast_training.networks.structure_course import structure_course
+
+Target = Literal["formation_energy", "hull_distance"]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    description: str
+    requires: Requirement
+    descriptors: tuple[str, ...]
+    epochs: int
+    course: Callable[["Recipe", Rows, Rows], Course]
+    graph: Callable[[Sequence[keras.Model]], Graph] = plain_graph
+    members: int = 1
+    predicts: Target = "formation_energy"
+
+    def inputs(self, rows: Rows) -> Tensors:
+        inputs = featurize(self.descriptors, rows.materials)
+        if self.predicts == "hull_distance":
+            inputs["formation_energy"] = rows.formation_energy.astype(np.float32)
+        return inputs
+
+    def examples(self, rows: Rows) -> Rows:
+        """Of rows that the model can't tell apart, the lowest in energy."""
+        levels = [level for level in CLASS_COUNTS if level in self.descriptors]
+        return rows if self.requires == "structure" else rows.lowest(levels[-1] if levels else None)
+
+
+def _paper_course(
+    build: Callable[[Tensors, str], keras.Model], batch_size: int
+) -> Callable[[Recipe, Rows, Rows], Course]:
+    def course(recipe: Recipe, train: Rows, validation: Rows) -> Course:
+        def tensors(rows: Rows) -> tuple[Tensors, Tensors]:
+            is_hull = recipe.predicts == "hull_distance"
+            labels = rows.energy_above_hull if is_hull else rows.formation_energy
+            return recipe.inputs(rows), {recipe.predicts: labels.astype(np.float32)}
+
+        examples = tensors(train)
+        network = build(examples[0], recipe.predicts)
+        return regression_course(network, examples, tensors(validation), batch_size=batch_size)
+
+    return course
+
+
+_DENSE = _paper_course(dense_network, batch_size=256)
+_CONVOLUTIONAL = _paper_course(convolutional_network, batch_size=128)
+_CAO = "Cao et al.'s convolutional network on "
+_TORLAO = "Torlao and Fajardo's dense network on element fractions"
+
+
+def _dense_with(level: SymmetryLevel, epochs: int) -> Recipe:
+    description = f"{_TORLAO} and the {level.replace('_', ' ')}."
+    name = f"dnn-{level.replace('_', '-')}"
+    return Recipe(name, description, level, ("element_fractions", level), epochs, _DENSE)
+
+
+RECIPES = {
+    recipe.name: recipe
+    for recipe in (
+        Recipe(
+            "composition",
+            "The default for formulas, with or without symmetry: an ensemble of attention networks "
+            "over elements. Also gives the learned hull and the likely space groups.",
+            "formula",
+            ("element_lists", *CLASS_COUNTS),
+            epochs=26,
+            course=lambda _, train, validation: composition_course(train, validation),
+            graph=composition_graph,
+            members=3,
+        ),
+        Recipe(
+            "structure",
+            "The default for structures: a graph network over each atom's 20 nearest neighbours.",
+            "structure",
+            ("graph",),
+            epochs=54,
+            course=lambda _, train, validation: structure_course(train, validation),
+            graph=structure_graph,
+        ),
+        Recipe(
+            "cnn-ofm", f"{_CAO}the orbital-field matrix.", "structure", ("ofm",), 8, _CONVOLUTIONAL
+        ),
+        Recipe(
+            "cnn-magpie", f"{_CAO}Magpie statistics.", "formula", ("magpie",), 15, _CONVOLUTIONAL
+        ),
+        Recipe(
+            "hybrid", f"{_CAO}both descriptors.", "structure", ("ofm", "magpie"), 12, _CONVOLUTIONAL
+        ),
+        Recipe("dnn-formula", f"{_TORLAO}.", "formula", ("element_fractions",), 25, _DENSE),
+        _dense_with("crystal_system", epochs=25),
+        _dense_with("point_group", epochs=25),
+        _dense_with("space_group", epochs=30),
+        Recipe(
+            "dnn-ehull",
+            f"{_TORLAO}, the space group and a formation energy. Gives the hull distance.",
+            "space_group",
+            ("element_fractions", "space_group"),
+            epochs=25,
+            course=_DENSE,
+            predicts="hull_distance",
+        ),
+    )
+}

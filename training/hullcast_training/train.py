@@ -1,0 +1,75 @@
+"""From a recipe and the data to a model's folder."""
+
+import hashlib
+from collections import Counter
+from pathlib import Path
+
+import keras
+import numpy as np
+
+from hullcast.chemistry.elements import SYMBOLS
+from hullcast.inference.cards import NETWORK_FILE, Card, TrainingData
+from hullcast_training.data import ENERGY_SCALE, SOURCE, Rows, read_rows
+from hullcast_training.export import export
+from hullcast_training.fit import fit
+from hullcast_training.recipes import Recipe
+
+# An element with fewer training rows is not predicted for.
+_FEWEST_ELEMENT_ROWS = 15
+_COMPARED_ROWS = 200
+
+
+def train_model(
+    recipe: Recipe, *, data: Path, models: Path, checkpoints: Path, epochs: int, seed: int
+) -> Card:
+    train, validation = (
+        recipe.examples(read_rows(data, split, structures=recipe.requires == "structure"))
+        for split in ("train", "validation")
+    )
+    # A checkpoint is only resumed by the same run on the same labels.
+    labels = hashlib.sha256(train.formation_energy.tobytes()).hexdigest()[:8]
+    members = []
+    for member_seed in range(seed, seed + recipe.members):
+        keras.utils.set_random_seed(member_seed)
+        course = recipe.course(recipe, train, validation)
+        checkpoint = checkpoints / f"{recipe.name}-seed{member_seed}-{epochs}epochs-{labels}.npz"
+        fit(course, epochs=epochs, seed=member_seed, checkpoint=checkpoint)
+        members.append(course.network)
+
+    compared = np.random.default_rng(0).permutation(len(validation))[:_COMPARED_ROWS]
+    samples = [recipe.inputs(validation.take(rows)) for rows in (compared, compared[:1])]
+    network = export(recipe.graph(members), samples)
+    training_data = _describe(train)
+    card = Card(
+        name=recipe.name,
+        description=recipe.description,
+        predicts=recipe.predicts,
+        requires=recipe.requires,
+        descriptors=recipe.descriptors,
+        supported_elements=tuple(
+            symbol
+            for symbol, rows in training_data.element_rows.items()
+            if rows >= _FEWEST_ELEMENT_ROWS
+        ),
+        data=training_data,
+        training_command=f"hullcast-train fit {recipe.name} --data DATA "
+        f"--epochs {epochs} --seed {seed}",
+        sha256=hashlib.sha256(network).hexdigest(),
+    )
+    folder = models / recipe.name
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / NETWORK_FILE).write_bytes(network)
+    card.write_to(folder)
+    return card
+
+
+def _describe(train: Rows) -> TrainingData:
+    elements = Counter(z for material in train for z in material.composition.numbers)
+    groups = Counter(group for material in train if (group := material.symmetry.space_group))
+    return TrainingData(
+        source=SOURCE,
+        energy_scale=ENERGY_SCALE,
+        rows=len(train),
+        element_rows={SYMBOLS[z]: rows for z, rows in sorted(elements.items())},
+        space_group_rows=dict(sorted(groups.items())),
+    )
