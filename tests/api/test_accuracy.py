@@ -1,0 +1,101 @@
+"""Accuracy floors on the test split, over HTTP."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pymatgen.core import Composition, Structure
+
+from support.environment import shared
+from support.structures import p1_cif
+
+
+def supported_test_rows(table):
+    return table[(table.split == "test") & ~table.formula.str.contains("He|Ne|Ar|Kr")]
+
+
+@pytest.fixture(scope="module")
+def rows(phases):
+    return supported_test_rows(phases)
+
+
+def ask(client, route, materials):
+    results = client.post(f"/predict/{route}/batch", json={"materials": materials}).json()[
+        "results"
+    ]
+    answers = pd.DataFrame(results)
+    assert "error" not in answers, answers.error.dropna().tolist()
+    return answers
+
+
+def with_groups(rows, *columns, **fields):
+    return [row | fields for row in rows[["formula", "space_group", *columns]].to_dict("records")]
+
+
+def mae(answers, rows, column="formation_energy_per_atom"):
+    return np.abs(answers[column].to_numpy() - rows[column].to_numpy()).mean()
+
+
+def check_coverage(answers, rows):
+    low, high = np.array(answers.formation_energy_interval.tolist()).T
+    is_covered = rows.formation_energy_per_atom.between(low, high)
+    assert 0.87 <= is_covered.mean() <= 0.93
+    elements = rows.formula.map(lambda formula: Composition(formula).elements)
+    for family in (
+        lambda members: any(e.symbol == "O" for e in members),
+        lambda members: all(e.is_metal for e in members),
+        lambda members: any(e.is_halogen for e in members),
+        lambda members: len(members) >= 5,
+    ):
+        assert is_covered[elements.map(family)].mean() >= 0.83
+
+
+def test_formula_and_space_group(client, rows):
+    answers = ask(client, "ehull", with_groups(rows))
+    assert mae(answers, rows) <= 0.052
+    assert mae(answers, rows, "energy_above_hull") <= 0.048
+    check_coverage(answers, rows)
+    is_stable = rows.energy_above_hull.to_numpy() <= 0.025
+    for low in (0, 0.25, 0.5, 0.75):
+        in_bin = answers.probability_stable.between(low, low + 0.25).to_numpy()
+        assert is_stable[in_bin].mean() == pytest.approx(
+            answers.probability_stable[in_bin].mean(), abs=0.08
+        )
+
+
+def test_formula_alone(client, rows):
+    lowest = rows.sort_values("formation_energy_per_atom").drop_duplicates("formula")
+    answers = ask(client, "formation-energy", lowest.formula.tolist())
+    assert mae(answers, lowest) <= 0.082
+    check_coverage(answers, lowest)
+
+
+def test_the_papers_dense_networks(client, rows, models):
+    rows = rows[rows.space_group.isin(models["dnn-space-group"].card.data.space_group_rows)]
+    predicted = ask(client, "ehull", with_groups(rows, model="dnn-ehull"))
+    given = ask(client, "ehull", with_groups(rows, "formation_energy_per_atom", model="dnn-ehull"))
+    assert {model["name"] for model in predicted.model} == {"dnn-space-group"}
+    assert mae(predicted, rows) <= 0.085
+    assert mae(predicted, rows, "energy_above_hull") <= 0.068
+    assert mae(given, rows, "energy_above_hull") <= 0.031
+
+
+def test_structures(client):
+    rows = supported_test_rows(pd.read_parquet(shared("data/mp-structures.parquet")))
+    cifs = [
+        p1_cif(
+            Structure(row.lattice.reshape(3, 3), row.atomic_numbers, row.frac_coords.reshape(-1, 3))
+        )
+        for row in rows.itertuples()
+    ]
+    answers = ask(client, "ehull", [{"cif": text} for text in cifs])
+    assert mae(answers, rows) <= 0.025
+    assert mae(answers, rows, "energy_above_hull") <= 0.030
+    check_coverage(answers, rows)
+    hybrid = ask(client, "formation-energy", [{"cif": text, "model": "hybrid"} for text in cifs])
+    assert mae(hybrid, rows) <= 0.090
+
+
+def test_dft_energies_give_back_the_dft_hull_distances(public_client, rows):
+    answers = ask(public_client, "ehull", with_groups(rows, "formation_energy_per_atom"))
+    assert set(answers.hull_method) == {"convex-hull"}
+    np.testing.assert_allclose(answers.energy_above_hull, rows.energy_above_hull, atol=1e-4)

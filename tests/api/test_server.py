@@ -1,0 +1,94 @@
+"""`hullcast serve`, as clients meet it."""
+
+import json
+import re
+import subprocess
+import sys
+from typing import get_args
+
+import httpx2
+from playwright.sync_api import expect, sync_playwright
+
+from hullcast.problems import ErrorCode, WarningCode
+from support.environment import ROOT, require_program
+from support.structures import ROCK_SALT
+
+
+def test_one_plain_line_says_where_the_models_run(server):
+    url, log = server
+    provider = httpx2.get(f"{url}/health/ready").json()["execution_provider"]
+    lines = log.read_text().splitlines()
+    assert [line for line in lines if re.search("(?i)cuda|cpu|gpu", line)] == [
+        f"INFO:     Models run on the {'GPU' if 'CUDA' in provider else 'CPU'} ({provider})."
+    ]
+
+
+def test_the_committed_schema_is_current(client):
+    committed = json.loads((ROOT / "docs/openapi.json").read_text(encoding="utf-8"))
+    assert client.get("/openapi.json").json() == committed, (
+        "docs/development.md says how to renew it"
+    )
+
+
+def test_the_docs_list_every_code():
+    page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    codes = (*get_args(ErrorCode), *get_args(WarningCode))
+    assert [code for code in codes if f"| `{code}` |" not in page] == []
+
+
+def test_every_example_is_answered(client):
+    for path, methods in client.get("/openapi.json").json()["paths"].items():
+        content = methods.get("post", {}).get("requestBody", {}).get("content", {})
+        for example in content.get("application/json", {"examples": {}})["examples"].values():
+            reply = client.post(path, json=example["value"])
+            assert reply.status_code == 200
+            assert '"error"' not in reply.text
+
+
+def test_swagger_ui_runs_every_route_with_no_internet(server, tmp_path):
+    url, _ = server
+    (tmp_path / "salt.cif").write_text(ROCK_SALT)
+    outside = []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=require_program("chromium"))
+        page = browser.new_page()
+        page.route(
+            lambda target: not target.startswith(url),
+            lambda r: (outside.append(r.request.url), r.abort()),
+        )
+        page.goto(f"{url}/docs")
+        operations = page.locator(".opblock")
+        expect(operations).to_have_count(
+            len(httpx2.get(f"{url}/openapi.json").json()["paths"]), timeout=30_000
+        )
+        for operation in operations.all():
+            operation.locator(".opblock-summary-control").click()
+            operation.locator("button.execute").wait_for()
+            if "/files" in operation.locator(".opblock-summary-path").inner_text():
+                operation.locator("input[type=file]").first.set_input_files(tmp_path / "salt.cif")
+            operation.locator("button.execute").click()
+            status = operation.locator(".live-responses-table tbody .response-col_status")
+            expect(status).to_have_text("200", timeout=60_000)
+            operation.locator(".opblock-summary-control").click()
+    assert outside == []
+
+
+def test_generated_requests_get_no_500_and_no_reply_outside_the_schema(server, tmp_path):
+    conformance = (
+        f"{part}_conformance" for part in ("status_code", "content_type", "response_schema")
+    )
+    checks = ",".join(["not_a_server_error", *conformance])
+    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server[0]}/openapi.json"]
+    options = [
+        "--checks",
+        checks,
+        "--max-examples",
+        "25",
+        "--seed",
+        "1",
+        "--phases",
+        "examples,coverage,fuzzing",
+    ]
+    run = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, encoding="utf-8")
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert re.search(r"\d+ generated, \d+ passed", run.stdout)

@@ -1,0 +1,109 @@
+import csv
+import io
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from typer.testing import CliRunner
+
+import hullcast
+from hullcast.cli.main import app
+from support.servers import HULLCAST
+from support.structures import POSCAR, ROCK_SALT
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HULLCAST_DATABASE_URL", f"sqlite:///{tmp_path}/.hullcast.db")
+    return lambda *arguments: CliRunner().invoke(
+        app, [*map(str, arguments)], catch_exceptions=False
+    )
+
+
+def test_the_command_python_and_http_give_one_answer(run, client):
+    over_http = client.post("/predict/ehull", json={"formula": "Fe2O3", "space_group": 167}).json()
+    printed = run("predict", "Fe2O3", "--space-group", "R-3c", "--ehull", "--json").stdout
+    assert json.loads(printed) == {"results": [over_http]}
+    assert hullcast.predict_ehull("Fe2O3", space_group=167).model_dump(mode="json") == over_http
+
+    over_http = client.post("/screen", json={"system": "Ti-O", "limit": 3}).json()
+    assert json.loads(run("screen", "Ti-O", "--limit", 3, "--json").stdout) == over_http
+    assert hullcast.screen(["Ti", "O"], limit=3).model_dump(mode="json") == over_http
+
+
+def test_a_table_for_the_good_inputs_and_a_message_for_each_bad_one(run):
+    result = run("predict", "NaN", "tio2", "missing.cif")
+    assert result.exit_code == 1
+    assert result.stdout.splitlines()[2].startswith("NaN ")
+    assert "Did you mean TiO2?" in result.stderr
+    assert "missing.cif: The file can't be opened" in result.stderr
+
+
+def test_a_folder_is_searched_unless_its_bare_name_is_a_formula(run, tmp_path):
+    (tmp_path / "MgO/run").mkdir(parents=True)
+    for name, text in {
+        "a.cif": ROCK_SALT,
+        "run/POSCAR": POSCAR,
+        "notes.md": "",
+        "._a.cif": "\0",
+    }.items():
+        (tmp_path / "MgO" / name).write_text(text)
+
+    def formulas(argument):
+        return [
+            r["formula"] for r in json.loads(run("predict", argument, "--json").stdout)["results"]
+        ]
+
+    assert formulas("./MgO") == ["NaCl", "CsCl"]
+    assert formulas("MgO") == ["MgO"]
+
+
+def test_users_text_stays_text(run, tmp_path):
+    (tmp_path / "=1+1.cif").write_text(ROCK_SALT.replace("data_test", "data_@SUM(1);-2\x1b[2J"))
+    (row,) = csv.DictReader(io.StringIO(run("predict", "=1+1.cif", "--csv").stdout))
+    assert (row["file"], row["block"]) == ("'=1+1.cif", "'@SUM(1);'-2\x1b[2J")
+    assert float(row["formation_energy_per_atom"]) < 0
+    assert "?[2J" in run("predict", "=1+1.cif").stdout
+
+
+def test_references_and_a_diagram(run, oxides_file, tmp_path):
+    assert "no reference sets" in run("references", "list").stdout
+    assert (
+        "Imported 8 phases as mine"
+        in run("references", "import", oxides_file, "--name", "mine").stdout
+    )
+    assert run("references", "list").stdout.splitlines()[2].startswith("mine ")
+    screened = run("screen", "Mn-Ni-O", "--max-subscript", 3, "--diagram", "phases.png")
+    assert "known stable MnNiO3" in screened.stdout
+    assert (tmp_path / "phases.png").read_bytes()[1:4] == b"PNG"
+    run("references", "remove", "mine")
+    assert "no reference sets" in run("references", "list").stdout
+
+
+@pytest.mark.parametrize(
+    ("setting", "value"),
+    [
+        ("HULLCAST_DEVICE", "tpu"),
+        ("HULLCAST_REDIS_URL", "6379"),
+        ("HULLCAST_DATABASE_URL", "my.db"),
+    ],
+)
+def test_a_bad_setting_stops_the_server_with_one_line(setting, value):
+    env = os.environ | {setting: value}
+    run = subprocess.run(
+        [*HULLCAST, "serve", "--port", "0"], env=env, capture_output=True, text=True, timeout=60
+    )
+    assert run.returncode == 1
+    assert [line.startswith(f"Error: {setting}") for line in run.stderr.splitlines()] == [True]
+
+
+def test_the_library_loads_no_tensorflow_and_turns_telemetry_off():
+    program = (
+        "import os, sys, hullcast; hullcast.predict_ehull('MgO');"
+        "print('tensorflow' in sys.modules, os.environ['ORT_DISABLE_TELEMETRY'])"
+    )
+    run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (run.stdout.split(), run.stderr) == (["False", "1"], "")
