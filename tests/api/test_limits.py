@@ -36,6 +36,14 @@ def test_past_a_limit_gives_413_with_the_count(client, route, body, cause):
     assert cause in reply.json()["detail"]
 
 
+@pytest.mark.parametrize("model", ["structure", "hybrid"])
+@pytest.mark.parametrize("cell", ["300", "300 300 300 60 60 60", "1.1 300 300 90 90 90"])
+def test_the_largest_cells_are_answered(client, cell, model):
+    text = cif(cell, ["Si 0 0 0", "C 0.97 0.93 0.9"])
+    answer = client.post("/predict/ehull", json={"cif": text, "model": model}).json()
+    assert "sparse_cell" in {warning["code"] for warning in answer["warnings"]}
+
+
 def test_the_limits_themselves_are_allowed(client):
     results = client.post(BATCH, json={"materials": [{"formula": "H2O"}] * 10_000}).json()[
         "results"

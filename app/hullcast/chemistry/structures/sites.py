@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from hullcast.chemistry.composition import Composition
 from hullcast.chemistry.elements import SYMBOLS
 from hullcast.chemistry.material import Crystal, Material, Reading
-from hullcast.chemistry.neighbours import pairs_within
+from hullcast.chemistry.neighbours import Pairs, pairs_within
 from hullcast.chemistry.structures.cell import check_atom_count, reduced_lattice, refusal
 from hullcast.chemistry.structures.space_group import find_space_group
 from hullcast.chemistry.symmetry import SYMMETRY_OF_SPACE_GROUP, UNKNOWN_SYMMETRY
@@ -73,7 +73,7 @@ def in_reduced_cell(atoms: Crystal) -> Crystal:
 def without_repeats(sites: Sites) -> Sites:
     """One entry for each element at each position. A whole atom listed twice counts once."""
     atoms = sites.atoms
-    keys = _positions(atoms, *_close_pairs(atoms)) * (len(SYMBOLS) + 1) + atoms.numbers
+    keys = _positions(atoms, _close_pairs(atoms)) * (len(SYMBOLS) + 1) + atoms.numbers
     _, first, entry = np.unique(keys, return_index=True, return_inverse=True)
     is_whole = np.bincount(entry, sites.occupancies < FULL_OCCUPANCY) == 0
     occupancies = np.where(
@@ -89,7 +89,7 @@ def examine(sites: Sites) -> Reading:
     """The crystal where it is fully known, else its composition with a warning that says why."""
     atoms = sites.atoms
     pairs = _close_pairs(atoms)
-    positions = _positions(atoms, *pairs)
+    positions = _positions(atoms, pairs)
     check_atom_count(len(np.unique(positions)))
     # Some programs put a hydroxyl group's hydrogen on its oxygen.
     rides = (atoms.numbers == HYDROGEN) & np.isin(positions, positions[atoms.numbers == OXYGEN])
@@ -111,41 +111,30 @@ def examine(sites: Sites) -> Reading:
 
 
 def space_group_of(sites: Sites) -> int | None:
-    return _space_group(sites, _positions(sites.atoms, *_close_pairs(sites.atoms)))
+    return _space_group(sites, _positions(sites.atoms, _close_pairs(sites.atoms)))
 
 
-def _close_pairs(
-    atoms: Crystal,
-) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]]:
-    """Searched in parts, so that a heap of atoms in one place is refused before it fills memory."""
+def _close_pairs(atoms: Crystal) -> Pairs:
+    """Searched in parts, so that a heap of atoms is refused before it fills memory."""
     parts = []
     for start in range(0, len(atoms.numbers), _CENTRES_PER_SEARCH):
         centres = np.arange(start, min(start + _CENTRES_PER_SEARCH, len(atoms.numbers)))
-        pairs = pairs_within(atoms, CLOSEST_SITES - 1e-6, centres)
-        if len(pairs.site) > _MOST_SPLIT_POSITIONS * len(centres):
+        parts.append(pairs_within(atoms, CLOSEST_SITES - 1e-6, centres))
+        if len(parts[-1].site) > _MOST_SPLIT_POSITIONS * len(centres):
             raise refusal(f"Many atoms lie within {CLOSEST_SITES} Å of each other.")
-        parts.append((centres[pairs.centre], pairs.site, pairs.distance))
-    first, second, distance = (np.concatenate(column) for column in zip(*parts, strict=True))
-    return first, second, distance
+    return Pairs(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 
-def _positions(
-    atoms: Crystal,
-    first: NDArray[np.int64],
-    second: NDArray[np.int64],
-    distance: NDArray[np.float64],
-) -> NDArray[np.int64]:
+def _positions(atoms: Crystal, pairs: Pairs) -> NDArray[np.int64]:
     """For each atom, the first atom at the same position."""
     positions = np.arange(len(atoms.numbers))
-    np.minimum.at(positions, first[distance < SAME_SITE], second[distance < SAME_SITE])
+    coincides = pairs.distance < SAME_SITE
+    np.minimum.at(positions, pairs.centre[coincides], pairs.site[coincides])
     return positions[positions]
 
 
 def _check_overlaps(
-    sites: Sites,
-    pairs: tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64]],
-    positions: NDArray[np.int64],
-    rides: NDArray[np.bool_],
+    sites: Sites, pairs: Pairs, positions: NDArray[np.int64], rides: NDArray[np.bool_]
 ) -> None:
     first, second, distance = pairs
     numbers = sites.atoms.numbers
