@@ -107,7 +107,7 @@ def _absent_run(data: Path, registry: Registry, model: Model, run: Run) -> Run:
         map(Material, absent_compositions(systems, known, draws, np.random.default_rng(1)))
     )
     if run.estimates.basis == "symmetry":
-        groups = model.run(materials)["likely_space_groups"][:, 0]
+        groups = model.run(materials)["top_space_groups"][:, 0]
         materials = [
             replace(m, symmetry=SYMMETRY_OF_SPACE_GROUP[g])
             for m, g in zip(materials, groups, strict=True)

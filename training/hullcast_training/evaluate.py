@@ -125,7 +125,7 @@ def _hull_figures(run: Run) -> Figures:
 def _space_group_figures(run: Run, phases: Rows) -> Figures:
     ground_states = phases.ground_state_groups()
     truth = np.array([ground_states[material.composition] for material in run.rows])
-    hits = run.estimates.outputs["likely_space_groups"] == truth[:, None]
+    hits = run.estimates.outputs["top_space_groups"] == truth[:, None]
     return {
         "hull_energy_mae": float(np.abs(run.hull_energies - run.rows.hull_energy).mean()),
         "space_group_top_1": float(hits[:, 0].mean()),

@@ -24,6 +24,7 @@ from hullcast_training.networks.serving import (
     plain_graph,
     structure_graph,
 )
+from hullcast_training.networks.strain_gauge import strain_gauge_course
 from hullcast_training.networks.structure_course import structure_course
 
 Target = Literal["formation_energy", "hull_distance"]
@@ -39,6 +40,8 @@ class Recipe:
     course: Callable[["Recipe", Rows, Rows], Course]
     graph: Callable[[Sequence[keras.Model]], Graph] = plain_graph
     members: int = 1
+    # A short second course, whose network wraps the trained one.
+    sequel: Callable[[keras.Model, Rows, Rows], Course] | None = None
     predicts: Target = "formation_energy"
 
     def inputs(self, rows: Rows) -> Tensors:
@@ -93,7 +96,7 @@ RECIPES = {
             epochs=26,
             course=lambda _, train, validation: composition_course(train, validation),
             graph=composition_graph,
-            members=3,
+            members=2,
         ),
         Recipe(
             "structure",
@@ -103,15 +106,16 @@ RECIPES = {
             epochs=54,
             course=lambda _, train, validation: structure_course(train, validation),
             graph=structure_graph,
+            sequel=strain_gauge_course,
         ),
         Recipe(
-            "cnn-ofm", f"{_CAO}the orbital-field matrix.", "structure", ("ofm",), 8, _CONVOLUTIONAL
+            "cnn-ofm", f"{_CAO}the orbital-field matrix.", "structure", ("ofm",), 12, _CONVOLUTIONAL
         ),
         Recipe(
-            "cnn-magpie", f"{_CAO}Magpie statistics.", "formula", ("magpie",), 15, _CONVOLUTIONAL
+            "cnn-magpie", f"{_CAO}Magpie statistics.", "formula", ("magpie",), 12, _CONVOLUTIONAL
         ),
         Recipe(
-            "hybrid", f"{_CAO}both descriptors.", "structure", ("ofm", "magpie"), 12, _CONVOLUTIONAL
+            "hybrid", f"{_CAO}both descriptors.", "structure", ("ofm", "magpie"), 24, _CONVOLUTIONAL
         ),
         Recipe("dnn-formula", f"{_TORLAO}.", "formula", ("element_fractions",), 25, _DENSE),
         _dense_with("crystal_system", epochs=25),

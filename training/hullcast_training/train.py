@@ -17,6 +17,7 @@ from hullcast_training.recipes import Recipe
 # An element with fewer training rows is not predicted for.
 _FEWEST_ELEMENT_ROWS = 15
 _COMPARED_ROWS = 200
+_SEQUEL_EPOCHS = 3
 
 
 def train_model(
@@ -34,6 +35,11 @@ def train_model(
         course = recipe.course(recipe, train, validation)
         checkpoint = checkpoints / f"{recipe.name}-seed{member_seed}-{epochs}epochs-{labels}.npz"
         fit(course, epochs=epochs, seed=member_seed, checkpoint=checkpoint)
+        if recipe.sequel:
+            keras.utils.set_random_seed(member_seed)
+            course = recipe.sequel(course.network, train, validation)
+            checkpoint = checkpoint.with_stem(f"{checkpoint.stem}-sequel")
+            fit(course, epochs=min(epochs, _SEQUEL_EPOCHS), seed=member_seed, checkpoint=checkpoint)
         members.append(course.network)
 
     compared = np.random.default_rng(0).permutation(len(validation))[:_COMPARED_ROWS]

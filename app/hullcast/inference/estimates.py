@@ -39,9 +39,6 @@ class Estimates:
             signals |= families([material.composition for material in self.materials])
         if "disagreement" in self.outputs:
             signals["log_disagreement"] = np.log(self.outputs["disagreement"] + 0.01)
-            signals["implausibility"] = np.logaddexp(0, -self.outputs["plausible_logit"]).clip(
-                max=2
-            )
         return signals
 
     def half_widths(self, weights: Weights | None = None) -> np.ndarray:

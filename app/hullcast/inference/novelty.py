@@ -13,7 +13,8 @@ from hullcast.problems import Notice
 _RARE_ELEMENT_SHARE = 0.0036
 _RARE_SPACE_GROUP_ROWS = 20
 _UNLIKELY_SPACE_GROUP = 2e-5
-_IMPLAUSIBLE_LOGIT = -1.0
+# Below the odds of a real compound in training, so likelier to be a random stoichiometry.
+_IMPLAUSIBLE_LOGIT = 1.5
 _SMALLEST_USUAL_FRACTION = 0.005
 _MOST_USUAL_ELEMENTS = 7
 _STRAINED = 0.1  # logarithm of the volume over the relaxed volume

@@ -29,6 +29,7 @@ from hullcast.thermo.hull import STABILITY_THRESHOLD
 # References whose hull lies this far above the learnt one, in eV/atom, are missing phases.
 _GAP = 0.2
 _ON_HULL = 1e-6
+_ROUNDING = 1e-3  # of an energy as people copy it
 # A given energy is suspect beyond this many half-widths of the interval, and this many eV/atom.
 _SUSPECT_HALF_WIDTHS = 3.0
 _SUSPECT_DIFFERENCE = 0.15
@@ -93,7 +94,7 @@ class Assessment:
         is_covered = np.array([elements.issuperset(m.composition.numbers) for m in materials])
         self.has_gap = ~is_covered | ((hull - learned_hull > _GAP) & ~self.in_references)
         # Below a hull with phases missing, a compound is no discovery: the gap is all that shows.
-        self._is_exact = is_covered & ~(self.has_gap & (exact.values < -_ON_HULL))
+        self._is_exact = is_covered & ~(self.has_gap & (exact.values < -_ROUNDING))
         self.distances = np.where(self._is_exact, exact.values, self.distances)
         self.probabilities = np.select(
             [self._uses_reference, ~self.has_gap],

@@ -102,7 +102,9 @@ class LikelySpaceGroup(Result):
 class Candidate(Stability):
     in_references: bool
     charge_neutral: bool = Field(description="By SMACT's rules, with mixed valence and alloys")
-    space_groups: list[LikelySpaceGroup] = Field(description="Likeliest first")
+    space_groups: list[LikelySpaceGroup] = Field(
+        description="The likeliest, then up to four more with a probability of 5% or over"
+    )
 
 
 class Screen(Result):

@@ -86,12 +86,9 @@ def _passes(assessment: Assessment, request: ScreenRequest) -> np.ndarray:
 
 def _candidate(assessment: Assessment, row: int) -> Candidate:
     outputs = assessment.estimates.outputs
-    likely = zip(
-        outputs["likely_space_groups"][row].tolist(),
-        outputs["likely_probabilities"][row].tolist(),
-        outputs["likely_energies"][row].tolist(),
-        strict=True,
-    )
+    count = outputs["likely_count"][row]
+    columns = ("top_space_groups", "top_probabilities", "top_energies")
+    likely = zip(*(outputs[name][row, :count].tolist() for name in columns), strict=True)
     return Candidate(
         **dict(assessment.result(row)),
         in_references=assessment.in_references[row],
@@ -104,6 +101,5 @@ def _candidate(assessment: Assessment, row: int) -> Candidate:
                 formation_energy_per_atom=round(energy, 6),
             )
             for number, probability, energy in likely
-            if probability > 0
         ],
     )

@@ -1,6 +1,5 @@
 """The default network for compositions, with or without symmetry."""
 
-import keras
 import numpy as np
 from keras import layers, ops
 
@@ -10,6 +9,7 @@ from hullcast_training.networks.layers import (
     ElementEmbedding,
     GatedUpdate,
     Tensor,
+    WithOwnLoss,
     bells,
     head,
     normalise,
@@ -25,7 +25,7 @@ _SYMMETRY_BLOCKS = 2
 _HEADS = 4
 
 
-class CompositionNetwork(keras.Model):
+class CompositionNetwork(WithOwnLoss):
     """Attention over a composition's elements.
 
     A row of `elements` (rows, slots) may hold several compositions, so that training pads
@@ -81,36 +81,32 @@ class CompositionNetwork(keras.Model):
             features = features + block(normalise(features))
         return dict(self.symmetric(normalise(features)))
 
-    def compute_loss(
-        self,
-        x: object = None,
-        y: Tensor = None,
-        y_pred: Tensor = None,
-        sample_weight: object = None,
-        training: bool = True,
-    ) -> Tensor:
-        hull_error = y_pred["hull_energy"] - y["hull_energy"]
+    def loss_of(self, targets: dict[str, Tensor], outputs: dict[str, Tensor]) -> Tensor:
+        hull_error = outputs["hull_energy"] - targets["hull_energy"]
 
         def distance_loss(prefix: str) -> Tensor:
-            error = y_pred[f"{prefix}distance"] - y[f"{prefix}distance"]
-            is_stable = ops.cast(y[f"{prefix}distance"] <= STABILITY_THRESHOLD, "float32")
+            error = outputs[f"{prefix}distance"] - targets[f"{prefix}distance"]
+            is_stable = ops.cast(targets[f"{prefix}distance"] <= STABILITY_THRESHOLD, "float32")
             return (
                 0.7 * smooth_absolute(error + hull_error)
                 + 0.3 * smooth_absolute(error)
-                + 0.02 * _binary_loss(is_stable, y_pred[f"{prefix}stable_logit"])
-                + 0.002 * spread_loss(y_pred[f"{prefix}log_spread"], error + hull_error)
+                + 0.02 * _binary_loss(is_stable, outputs[f"{prefix}stable_logit"])
+                + 0.002 * spread_loss(outputs[f"{prefix}log_spread"], error + hull_error)
             )
 
         group_loss = ops.sparse_categorical_crossentropy(
-            y["lowest_space_group"], y_pred["space_group_logits"], from_logits=True
+            targets["lowest_space_group"], outputs["space_group_logits"], from_logits=True
         )
-        plausible_loss = _binary_loss(y["is_real"], y_pred["plausible_logit"])
+        plausible_loss = _binary_loss(targets["is_real"], outputs["plausible_logit"])
         return (
-            weighted_mean(distance_loss(""), y["is_real"])
+            weighted_mean(distance_loss(""), targets["is_real"])
             + weighted_mean(
-                0.6 * distance_loss("lowest_") + 0.015 * group_loss, y["share"] * y["is_real"]
+                0.6 * distance_loss("lowest_") + 0.015 * group_loss,
+                targets["share"] * targets["is_real"],
             )
-            + weighted_mean(0.6 * smooth_absolute(hull_error) + 0.05 * plausible_loss, y["share"])
+            + weighted_mean(
+                0.6 * smooth_absolute(hull_error) + 0.05 * plausible_loss, targets["share"]
+            )
         )
 
 

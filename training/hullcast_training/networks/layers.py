@@ -26,6 +26,23 @@ def element_priors() -> np.ndarray:
     return np.hstack([standardised.clip(-3, 3), orbital_vectors(), states, groups]).astype("f")
 
 
+class WithOwnLoss(keras.Model):
+    """A model whose loss joins several outputs and targets."""
+
+    def loss_of(self, targets: dict[str, Tensor], outputs: dict[str, Tensor]) -> Tensor:
+        raise NotImplementedError
+
+    def compute_loss(
+        self,
+        x: object = None,
+        y: Tensor = None,
+        y_pred: Tensor = None,
+        sample_weight: object = None,
+        training: bool = True,
+    ) -> Tensor:
+        return self.loss_of(y, y_pred)
+
+
 class ElementEmbedding(layers.Layer):
     """A projection of the element's known properties, plus a free vector."""
 

@@ -12,9 +12,10 @@ from hullcast_training.networks.layers import Tensor, gather
 
 Graph = Callable[[dict[str, Tensor]], dict[str, Tensor]]
 
-_LIKELY_GROUPS = 5
-# Where a likely space group comes out below the formula alone, the two meet this far down.
-_CONCESSION = 0.5
+_TOP_GROUPS = 5
+# Of those, the first and any this probable count as likely. The energies of the rest are too noisy
+# to take a minimum over: on validation, doing so raises the error from a formula by a third.
+_LIKELY = 0.05
 
 
 def plain_graph(members: Sequence[keras.Model]) -> Graph:
@@ -23,13 +24,13 @@ def plain_graph(members: Sequence[keras.Model]) -> Graph:
 
 
 def structure_graph(members: Sequence[keras.Model]) -> Graph:
-    (network,) = members
+    (gauge,) = members
 
     def run(graph: dict[str, Tensor]) -> dict[str, Tensor]:
         distances = ops.sqrt(ops.sum(graph["vectors"] * graph["vectors"], axis=2))
-        contacts = ops.min(network.bonds.over_covalent_lengths(distances, graph), axis=1)
+        contacts = ops.min(gauge.network.bonds.over_covalent_lengths(distances, graph), axis=1)
         closest = ops.min(ops.where(graph["pooling"] > 0, contacts, 1e3), axis=1)
-        return {**network(graph), "closest_contact": closest}
+        return {**gauge(graph), "closest_contact": closest}
 
     return run
 
@@ -47,14 +48,12 @@ def composition_graph(members: Sequence[keras.Model]) -> Graph:
         )
         alone = _stacked(outputs)  # (members, rows, 1)
         probabilities = ops.mean(ops.softmax(alone["space_group_logits"]), axis=0)[:, 0]
-        likely_probabilities, likely = ops.top_k(probabilities, _LIKELY_GROUPS)
+        top_probabilities, top = ops.top_k(probabilities, _TOP_GROUPS)
         classes = {
-            level: ops.concatenate(
-                [ops.expand_dims(inputs[level], 1), gather(table, likely)], axis=1
-            )
+            level: ops.concatenate([ops.expand_dims(inputs[level], 1), gather(table, top)], axis=1)
             for level, table in classes_of_group.items()
         }
-        # (members, rows, asked + likely)
+        # (members, rows, asked + top)
         symmetric = _stacked(
             [m.with_symmetry(p, classes) for m, p in zip(members, pooled, strict=True)]
         )
@@ -65,9 +64,14 @@ def composition_graph(members: Sequence[keras.Model]) -> Graph:
         hull = ops.mean(hulls, axis=0)
         lowest = ops.mean(alone["lowest_distance"], axis=0) * is_compound
         distances = ops.mean(symmetric["distance"], axis=0)
-        excess = ops.relu(lowest - ops.min(distances[:, 1:], axis=1, keepdims=True))
-        lowest = lowest - _CONCESSION * excess
-        energies = hull + ops.maximum(distances, lowest)
+        is_likely = top_probabilities >= ops.minimum(top_probabilities[:, :1], _LIKELY)
+        # A formula alone means its lowest polymorph, so no likely space group may undercut it.
+        lowest = ops.min(
+            ops.where(is_likely, ops.minimum(distances[:, 1:], lowest), lowest),
+            axis=1,
+            keepdims=True,
+        )
+        energies = hull + distances
 
         has_symmetry = inputs["crystal_system"] > 0
 
@@ -86,9 +90,10 @@ def composition_graph(members: Sequence[keras.Model]) -> Graph:
             "stable_logit": ops.mean(as_asked("stable_logit"), axis=0),
             "plausible_logit": ops.mean(alone["plausible_logit"], axis=0)[:, 0],
             "space_group_probability": ops.sum(probabilities * asked_group, axis=1),
-            "likely_space_groups": likely + np.int32(1),
-            "likely_probabilities": likely_probabilities,
-            "likely_energies": energies[:, 1:],
+            "top_space_groups": top + np.int32(1),
+            "top_probabilities": top_probabilities,
+            "top_energies": energies[:, 1:],
+            "likely_count": ops.sum(ops.cast(is_likely, "int32"), axis=1),
         }
 
     return run

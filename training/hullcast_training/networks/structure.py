@@ -1,6 +1,5 @@
 """The default network for crystal structures."""
 
-import keras
 import numpy as np
 from keras import layers, ops
 
@@ -9,6 +8,7 @@ from hullcast_training.networks.layers import (
     ElementEmbedding,
     GatedUpdate,
     Tensor,
+    WithOwnLoss,
     bells,
     gather,
     head,
@@ -29,11 +29,11 @@ _ORDERS = (1, 1, 2, 2, 3)
 _COVALENT_RADIUS_COLUMN = 6
 
 
-class StructureNetwork(keras.Model):
+class StructureNetwork(WithOwnLoss):
     """Message passing with one small network for each bond, shared by all blocks.
 
-    Besides the energy it gives the spread of its own error, and the logarithm of the cell's
-    volume over the relaxed volume, by which the service knows a squeezed or stretched cell.
+    Besides the energy it gives the spread of its own error. As a side task in training, it also
+    guesses the logarithm of the cell's volume over the relaxed volume.
     """
 
     def __init__(self) -> None:
@@ -46,12 +46,20 @@ class StructureNetwork(keras.Model):
         self.spread = head(32, 1, "spread")
 
     def call(self, graph: dict[str, Tensor]) -> dict[str, Tensor]:
+        return self.read_out(self.describe_atoms(graph)[-1], graph)
+
+    def describe_atoms(self, graph: dict[str, Tensor]) -> list[Tensor]:
+        """The atoms' features after each block."""
         atoms = self.elements(graph["atoms"])
         basis = self.bonds(atoms, graph)
         atoms = atoms + self.reach(bells(ops.log(graph["cutoffs"]), 0.9, 2.2, 12))
+        stages = []
         for block in self.blocks:
             atoms = block(atoms, basis, graph)
-        atoms = normalise(atoms)
+            stages.append(normalise(atoms))
+        return stages
+
+    def read_out(self, atoms: Tensor, graph: dict[str, Tensor]) -> dict[str, Tensor]:
         means = ops.matmul(graph["pooling"], self.readout(atoms))
         summary = ops.stop_gradient(ops.matmul(graph["pooling"], atoms))
         return {
@@ -60,21 +68,14 @@ class StructureNetwork(keras.Model):
             "log_spread": self.spread(summary)[:, 0] - 3.0,
         }
 
-    def compute_loss(
-        self,
-        x: object = None,
-        y: Tensor = None,
-        y_pred: Tensor = None,
-        sample_weight: object = None,
-        training: bool = True,
-    ) -> Tensor:
-        error = y_pred["formation_energy"] - y["formation_energy"]
+    def loss_of(self, targets: dict[str, Tensor], outputs: dict[str, Tensor]) -> Tensor:
+        error = outputs["formation_energy"] - targets["formation_energy"]
         losses = (
             smooth_absolute(error)
-            + 0.2 * smooth_absolute(y_pred["log_strain"] - y["log_strain"])
-            + 0.002 * spread_loss(y_pred["log_spread"], error)
+            + 0.2 * smooth_absolute(outputs["log_strain"] - targets["log_strain"])
+            + 0.002 * spread_loss(outputs["log_spread"], error)
         )
-        return weighted_mean(losses, y["weight"])
+        return weighted_mean(losses, targets["weight"])
 
 
 class BondBasis(layers.Layer):
