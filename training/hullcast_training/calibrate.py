@@ -26,7 +26,8 @@ logger = logging.getLogger(__name__)
 
 # Where `train` has this many compounds of a system, a composition that it lacks is not stable.
 _WELL_STUDIED = 8
-_NEGATIVES_PER_ROW = 1.0
+# More would make the probabilities too low for compounds that somebody thought plausible.
+_NEGATIVES_PER_ROW = 0.4
 
 
 def calibrate_models(data: Path, models: Path) -> None:

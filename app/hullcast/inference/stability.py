@@ -61,6 +61,7 @@ class Distances:
         if "plausible_logit" in outputs:
             signals["stable_logit"] = outputs["stable_logit"]
             signals["implausibility"] = np.logaddexp(0, -outputs["plausible_logit"])
+            signals["plausible_logit"] = outputs["plausible_logit"]
         return signals
 
     def probabilities(self) -> np.ndarray:
