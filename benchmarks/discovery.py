@@ -81,7 +81,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--split", choices=["test", "validation"], default="test")
-    parser.add_argument("--systems", type=int, default=300)
+    parser.add_argument("--systems", type=int, default=200)
     parser.add_argument("--without-paper", action="store_true", help="it takes most of the time")
     options = parser.parse_args()
 

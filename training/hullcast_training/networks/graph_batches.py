@@ -37,7 +37,7 @@ def _orbits(crystal: Crystal) -> np.ndarray | None:
 
 def draw_chances(graphs: Sequence[Graph]) -> np.ndarray:
     """Large cells cost the most and err the least, so an epoch draws only some of them."""
-    return np.minimum(1, (10 / np.array([len(graph.numbers) for graph in graphs])) ** 0.7)
+    return np.array([min(1.0, (10 / len(graph.numbers)) ** 0.7) for graph in graphs])
 
 
 def draw_packs(graphs: Sequence[Graph], rng: np.random.Generator) -> list[tuple[list[int], int]]:
