@@ -70,6 +70,7 @@ def test_a_new_model_never_reads_an_old_ones_entry(
 ):
     old = predict(cached_engine, {"formula": "MgO", "model": "dnn-formula"})
     shutil.copytree(SHIPPED_MODELS / "cnn-magpie", tmp_path / "models/dnn-formula")
+    shutil.copytree(SHIPPED_MODELS / "composition", tmp_path / "models/composition")
     card = tmp_path / "models/dnn-formula/card.json"
     card.write_text(card.read_text().replace("cnn-magpie", "dnn-formula"))
     renewed = make_engine(cached_engine.cache, models=Registry(tmp_path / "models", "cpu"))

@@ -38,7 +38,10 @@ def orbital_field_matrices(
     """The mean over sites of Σ outer(site, neighbour) / distance, as (crystals, 32, 32)."""
     matrices = np.empty((len(crystals), len(ORBITALS), len(ORBITALS)), dtype=np.float32)
     for row, crystal in enumerate(crystals):
-        pairs = pairs_within(crystal, radius + _SHELL_MARGIN)
+        reach = radius + _SHELL_MARGIN
+        # In a cell as sparse as caesium's, an empty matrix would not even name the elements.
+        while not len((pairs := pairs_within(crystal, reach)).site):
+            reach *= 1.25
         elements, species = np.unique(crystal.numbers, return_inverse=True)
         size = len(elements)
         bonds = np.bincount(
