@@ -27,5 +27,7 @@ def serve(
         host=host,
         port=port,
         workers=workers,
+        # By default, a worker whose imports take 5 s on a busy machine is killed as hung.
+        timeout_worker_healthcheck=120,
         log_config=logging | {"loggers": logging["loggers"] | ours},
     )
