@@ -6,6 +6,7 @@ from typing import Literal
 import gemmi
 
 SymmetryLevel = Literal["crystal_system", "point_group", "space_group"]
+LEVELS_FINEST_FIRST: tuple[SymmetryLevel, ...] = ("space_group", "point_group", "crystal_system")
 
 SPACE_GROUPS = range(1, 231)
 _GROUPS = {number: gemmi.find_spacegroup_by_number(number) for number in SPACE_GROUPS}

@@ -9,6 +9,7 @@ from typing import Literal
 from hullcast.chemistry.structures.cif import list_cif
 from hullcast.chemistry.structures.poscar import list_poscar, looks_like_poscar
 from hullcast.chemistry.structures.sites import ListedStructure
+from hullcast.chemistry.symmetry import LEVELS_FINEST_FIRST
 from hullcast.chemistry.tables import Row, decode, read_table
 from hullcast.limits import REQUEST_BYTES, REQUEST_MATERIALS, STRUCTURE_FILE_BYTES
 from hullcast.problems import InputError, check_limit
@@ -17,7 +18,6 @@ from hullcast.services.results import Source
 
 FileKind = Literal["cif", "poscar", "table"]
 
-_SYMMETRY_FIELDS = ("space_group", "point_group", "crystal_system")
 _KIND_OF_SUFFIX: dict[str, FileKind] = {
     ".cif": "cif",
     ".mcif": "cif",
@@ -56,7 +56,7 @@ def file_entries(
     name: str, content: bytes, kind: type[MaterialRequest], model: str | None = None
 ) -> Iterator[Entry]:
     """An entry for each structure or row in a file, or one for what is wrong with the file."""
-    name = _encodable(name)
+    name = encodable(name)
     try:
         text = decode(content)
         file_kind = kind_by_name(name) or _kind_by_content(text)
@@ -85,9 +85,9 @@ def path_entries(
         content = path.read_bytes()
     except OSError as error:
         failure = InputError("invalid_file", f"The file can't be opened: {error.strerror}.")
-        yield Entry(failure, source=Source(file=_encodable(str(path))))
+        yield Entry(failure, source=Source(file=encodable(str(path))))
     except InputError as error:
-        yield Entry(error, source=Source(file=_encodable(str(path))))
+        yield Entry(error, source=Source(file=encodable(str(path))))
     else:
         yield from file_entries(str(path), content, kind, model)
 
@@ -99,7 +99,7 @@ def kind_by_name(name: str) -> FileKind | None:
     return _KIND_OF_SUFFIX.get(path.suffix)
 
 
-def _encodable(name: str) -> str:
+def encodable(name: str) -> str:
     """Undecodable bytes in a file's name could not be written out again."""
     return name.encode(errors="replace").decode()
 
@@ -120,7 +120,7 @@ def _structure_in(request: MaterialRequest) -> ListedStructure | None:
         raise InputError("invalid_request", "A material needs either a formula or a cif, not both.")
     if request.cif is None:
         return None
-    if given := [name for name in _SYMMETRY_FIELDS if getattr(request, name) is not None]:
+    if given := [name for name in LEVELS_FINEST_FIRST if getattr(request, name) is not None]:
         raise InputError("invalid_request", f"A CIF has its own symmetry. Leave out {given[0]}.")
     _check_structure_size(len(request.cif))
     structure, *others = list_cif(request.cif)
@@ -135,7 +135,7 @@ def _row_request(
 ) -> MaterialRequest | InputError:
     try:
         fields: dict[str, object] = {"formula": row.formula(), "model": model}
-        fields |= {name: row.optional(name) for name in _SYMMETRY_FIELDS}
+        fields |= {name: row.optional(name) for name in LEVELS_FINEST_FIRST}
         if kind is StabilityRequest:
             fields["formation_energy_per_atom"] = row.energy()
         return validated(kind, fields)

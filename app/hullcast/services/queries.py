@@ -7,6 +7,7 @@ from hullcast.chemistry.elements import SYMBOLS
 from hullcast.chemistry.formulas.reader import read_formula
 from hullcast.chemistry.material import Material, Reading
 from hullcast.chemistry.structures.sites import ListedStructure, examine
+from hullcast.chemistry.symmetry import LEVELS_FINEST_FIRST
 from hullcast.chemistry.symmetry_names import read_symmetry
 from hullcast.inference.cards import Card
 from hullcast.inference.registry import COMPOSITION_MODEL, STRUCTURE_MODEL, Model, Registry
@@ -109,8 +110,9 @@ def _check_fit(card: Card, reading: Reading, is_stability: bool) -> None:
 def _unused_input(card: Card, material: Material) -> list[Notice]:
     if card.requires == "structure":
         return []
-    levels = ("space_group", "point_group", "crystal_system")
-    finest = next((level for level in levels if getattr(material.symmetry, level)), None)
+    finest = next(
+        (level for level in LEVELS_FINEST_FIRST if getattr(material.symmetry, level)), None
+    )
     unused = "structure" if material.crystal else finest
     if unused is None or unused in card.descriptors:
         return []

@@ -11,6 +11,7 @@ from hullcast.chemistry.tables import decode, read_table
 from hullcast.problems import InputError, SetupError, quote
 from hullcast.services.energy_scale import check_against_model, check_energy, check_same_scale
 from hullcast.services.engine import Engine
+from hullcast.services.entries import encodable
 from hullcast.storage.references import StoredSet
 from hullcast.thermo import public_phases
 from hullcast.thermo.phases import Phase
@@ -52,7 +53,7 @@ def import_references(
 ) -> Imported:
     """Store a table as a set, all or nothing. Importing the same file again replaces its set."""
     content = path.read_bytes()
-    source = str(path.resolve()).encode(errors="replace").decode()
+    source = encodable(str(path.resolve()))
     if name is None and _is_public(content):
         name = public_phases.NAME
     elif name is None:
@@ -84,14 +85,15 @@ def _import(
     phases = list(rows.values())
     others = {key: known for key, known in engine.references.load().phases.items() if key != name}
     if not same_scale:
+        is_public = _is_public(content)
         for other, known in others.items():
-            if _is_public(content):
+            if is_public:
                 check_same_scale(
                     known, phases, f"The stored set {quote(other)}", "the public table"
                 )
             else:
                 check_same_scale(phases, known, "The file", f"the set {quote(other)}")
-        if not _is_public(content):
+        if not is_public:
             check_against_model(engine.models, rows)
     return Imported(engine.references.save(name, source, phases), notices)
 

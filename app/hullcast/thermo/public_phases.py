@@ -21,7 +21,5 @@ _CORRUPT_BELOW = {
 
 
 def is_corrupt(phase: Phase) -> bool:
-    energy = phase.formation_energy
-    return energy < max(_CORRUPT_BELOW.values()) and energy < _CORRUPT_BELOW.get(
-        phase.composition.formula, -float("inf")
-    )
+    bound = _CORRUPT_BELOW.get(phase.composition.formula)
+    return bound is not None and phase.formation_energy < bound

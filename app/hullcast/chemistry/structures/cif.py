@@ -108,7 +108,7 @@ def _lattice(block: Block) -> np.ndarray:
         raise refusal(f"The CIF lacks {', '.join(missing)}.")
     parameters = [number(block.column(tag)[0], tag) for tag in tags]
     lattice = lattice_from_parameters(parameters[:3], parameters[3:])
-    reduced_lattice(lattice)
+    reduced_lattice(lattice)  # refuses a cell past the limits before its atoms are expanded
     return lattice
 
 

@@ -99,11 +99,11 @@ def examine(sites: Sites) -> Reading:
     if (sites.occupancies < 1).any():
         message = "Some sites are partly occupied, so only the composition was used."
         notices.append(Notice(code="partial_occupancy", message=message))
-    if sites.unlocated_hydrogen or rides.any():
+    lacks_hydrogen = sites.unlocated_hydrogen > 0 or rides.any()
+    if lacks_hydrogen:
         message = "Some hydrogen has no site of its own, so only the composition was used."
         notices.append(Notice(code="missing_hydrogen", message=message))
-    is_located = all(notice.code != "missing_hydrogen" for notice in notices)
-    space_group = _space_group(sites, positions) if is_located else None
+    space_group = None if lacks_hydrogen else _space_group(sites, positions)
     if notices:
         return Reading(Material(_composition(sites)), space_group, notices)
     symmetry = SYMMETRY_OF_SPACE_GROUP[space_group] if space_group else UNKNOWN_SYMMETRY
