@@ -15,8 +15,10 @@ if TYPE_CHECKING:
 
 def open_engine(settings: Settings | None = None) -> Engine:
     settings = settings or read_settings()
+    models = Registry(settings.models_dir, settings.device)
+    models.check_calibrated()
     return Engine(
-        models=Registry(device=settings.device),
+        models=models,
         cache=RedisCache(settings.redis_url) if settings.redis_url else MemoryCache(),
         references=ReferenceStore(Database(settings.database_url)),
     )

@@ -1,9 +1,10 @@
 """Settings, from HULLCAST_* environment variables."""
 
 from platformdirs import user_data_path
-from pydantic import Field, ValidationError
+from pydantic import DirectoryPath, Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from hullcast.inference.registry import SHIPPED_MODELS
 from hullcast.inference.sessions import Device
 from hullcast.problems import SetupError
 
@@ -18,6 +19,7 @@ class Settings(BaseSettings):
     redis_url: str | None = Field(default=None, repr=False)
     database_url: str = Field(default_factory=_default_database_url, repr=False)
     device: Device = "auto"
+    models_dir: DirectoryPath = SHIPPED_MODELS
 
 
 def read_settings() -> Settings:

@@ -1,50 +1,30 @@
 """The whole pipeline, for a few steps on a sliver of the data."""
 
-import shutil
-
 import numpy as np
-import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
 from hullcast.inference.registry import SHIPPED_MODELS, Registry
 from hullcast.services.entries import material_entries
 from hullcast.services.requests import StabilityRequest
 from hullcast.services.stability import predict_stabilities
-from support.environment import require_training, shared
 from support.structures import ROCK_SALT
+from support.training import LIBRARY_WARNINGS, hullcast_train, sliver
 
-# TensorFlow and tf2onnx warn of each other's deprecations.
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
-require_training()
+# isort: split
+from hullcast_training import fit as fitting
+from hullcast_training.export import check_export
 
-from hullcast_training import fit as fitting  # noqa: E402
-from hullcast_training.cli import app  # noqa: E402
-from hullcast_training.data import PHASES_FILE, REFERENCES_FILE, STRUCTURES_FILE  # noqa: E402
-from hullcast_training.export import check_export  # noqa: E402
+pytestmark = LIBRARY_WARNINGS
 
 
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("data")
-    shutil.copy(shared(f"data/{REFERENCES_FILE}"), folder)
-    for name in (PHASES_FILE, STRUCTURES_FILE):
-        table = pd.read_parquet(shared(f"data/{name}")).query("split == 'train'")
-        table = table[
-            table.formula.str.fullmatch(r"(?:(?:Na|Mg|Al|Fe|Si|Cl|O|S)(?![a-z])|[\d()])+")
-        ]
-        splits = np.array(["train"] * 3 + ["validation", "test"])
-        table.assign(split=splits[pd.factorize(table.formula)[0] % 5]).to_parquet(folder / name)
-    return folder
+    return sliver(tmp_path_factory.mktemp("data"), "Na|Mg|Al|Fe|Si|Cl|O|S")
 
 
 def train(command, data, folder, *arguments):
-    options = ["--data", data, "--models", folder / "models"]
-    options += ["--checkpoints", folder / "checkpoints"] if command == "fit" else []
-    result = CliRunner().invoke(
-        app, [command, *map(str, [*arguments, *options])], catch_exceptions=False
-    )
-    assert result.exit_code == 0, result.output
+    options = ["--checkpoints", folder / "checkpoints"] if command == "fit" else []
+    hullcast_train(command, *arguments, "--data", data, "--models", folder / "models", *options)
 
 
 def test_every_network_trains_exports_and_serves(data, tmp_path, make_engine, models):

@@ -17,6 +17,7 @@ from hullcast.inference.estimates import COVERAGE, Estimates
 from hullcast.inference.novelty import strain_energy, widening
 from hullcast.inference.registry import COMPOSITION_MODEL, Model, Registry
 from hullcast.inference.stability import Distances
+from hullcast.problems import InputError
 from hullcast.thermo.hull import STABILITY_THRESHOLD
 from hullcast_training.data import Rows, read_rows
 from hullcast_training.negatives import absent_compositions
@@ -34,18 +35,14 @@ def calibrate_models(data: Path, models: Path) -> None:
     registry = Registry(models)
     hull = ReferenceHull(data)
     # The hull network's intervals build on another model's.
-    for model in sorted(registry, key=lambda model: model.card.predicts == "hull_distance"):
+    for model in sorted(registry.own, key=lambda model: model.card.predicts == "hull_distance"):
         model.card = model.card.model_copy(update={"calibration": Calibration()})
         tasks = tasks_of(model.card)
         # Coarser symmetry shares the calibration of the finest.
         for task in dict.fromkeys((tasks[0], tasks[-1])):
             rows = task_rows(data, "validation", model.card, task)
-            run = Run.of(registry, model, rows)
-            absent = (
-                _absent_run(data, registry, model, run)
-                if model.card.name == COMPOSITION_MODEL
-                else None
-            )
+            run = Run.of(model, rows)
+            absent = _absent_run(data, model, run) if model.card.name == COMPOSITION_MODEL else None
             _calibrate_task(model.card, run, absent, hull)
         model.card.write_to(model.network.parent)
         logger.info("calibrated %s", model.card.name)
@@ -87,8 +84,12 @@ def fit_widths(estimates: Estimates, errors: np.ndarray) -> Weights:
 def _fit_logits(cases: Sequence[tuple[Distances, np.ndarray]]) -> Weights:
     signals = [distances.stability_signals() for distances, _ in cases]
     features = np.vstack([np.column_stack(list(case.values())) for case in signals])
+    is_stable = np.concatenate([labels for _, labels in cases])
+    if is_stable.all() or not is_stable.any():
+        detail = "The validation split needs both stable and unstable compounds, to fit their odds."
+        raise InputError("invalid_file", detail)
     regression = LogisticRegression(fit_intercept=False, max_iter=1000)
-    regression.fit(features, np.concatenate([labels for _, labels in cases]))
+    regression.fit(features, is_stable)
     return _named(list(signals[0]), regression.coef_[0])
 
 
@@ -96,7 +97,7 @@ def _named(names: Sequence[str], coefficients: np.ndarray) -> Weights:
     return dict(zip(names, coefficients.round(5).tolist(), strict=True))
 
 
-def _absent_run(data: Path, registry: Registry, model: Model, run: Run) -> Run:
+def _absent_run(data: Path, model: Model, run: Run) -> Run:
     """The model on compositions that well-studied systems lack, on the same basis as `run`."""
     known: set[Composition] = {m.composition for m in read_rows(data, "train", structures=False)}
     studied = Counter(composition.numbers for composition in known)
@@ -114,4 +115,4 @@ def _absent_run(data: Path, registry: Registry, model: Model, run: Run) -> Run:
             for m, g in zip(materials, groups, strict=True)
         ]
     unlabelled = np.full(len(materials), np.nan)
-    return Run.of(registry, model, Rows(materials, unlabelled, unlabelled))
+    return Run.of(model, Rows(materials, unlabelled, unlabelled))

@@ -1,5 +1,6 @@
 """The training tables, as materials and labels."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -14,21 +15,30 @@ from numpy.typing import NDArray
 from hullcast.chemistry.composition import Composition
 from hullcast.chemistry.material import Crystal, Material
 from hullcast.chemistry.symmetry import SYMMETRY_OF_SPACE_GROUP, SymmetryLevel
+from hullcast.chemistry.tables import decode
+from hullcast.problems import InputError
+from hullcast.thermo.phase_files import read_phase_table
 from hullcast.thermo.phases import Phase
-from hullcast.thermo.public_phases import is_corrupt
 
 Split = Literal["train", "validation", "test"]
 
 PHASES_FILE = "mp-phases.parquet"
 STRUCTURES_FILE = "mp-structures.parquet"
-REFERENCES_FILE = "MP_stable_formula_20220807.csv"
+REFERENCES_FILE = "reference-phases.csv"
+PUBLIC_REFERENCES_FILE = "MP_stable_formula_20220807.csv"
+SOURCE_FILE = "source.txt"
 
-SOURCE = (
+# The tables that the shipped models learnt from have no such file.
+_SHIPPED_PHASES_SHA256 = "faa395b41d4829ce87cc77d3f8698779a824bf8eb2c24c0c345ce5175a0e542a"
+_SHIPPED_SOURCE = (
     "The Materials Project, release 2023.11.1 (CC BY 4.0; Jain et al., APL Materials 1, 011002, "
     "2013), split by composition. Formation energies are reconstructed from energies above the "
     "hull and the August 2022 hull, and differ from published ones by 2.3 meV/atom on average."
 )
 ENERGY_SCALE = "eV/atom at 0 K, GGA/GGA+U with MP2020 corrections"
+
+# With fewer, a 90% interval would rest on a handful of errors.
+_FEWEST_ROWS = 50
 
 
 @dataclass(frozen=True)
@@ -72,27 +82,51 @@ class Rows:
         }
 
 
+def check_row_count(rows: int, model: str, split: str) -> None:
+    if rows < _FEWEST_ROWS:
+        raise InputError(
+            "invalid_file",
+            f"The {split} split has {rows} rows that {model} can use, and it needs {_FEWEST_ROWS}. "
+            "Add data, or join yours to a download with `hullcast-train import --base`.",
+        )
+
+
 def read_rows(folder: Path, split: Split, *, structures: bool) -> Rows:
     return read_structures(folder, split) if structures else read_phases(folder, split)
 
 
+def read_source(folder: Path) -> str:
+    """Where the tables come from, for the cards."""
+    if (folder / SOURCE_FILE).is_file():
+        return (folder / SOURCE_FILE).read_text(encoding="utf-8-sig").strip()
+    checksum = hashlib.sha256((folder / PHASES_FILE).read_bytes()).hexdigest()
+    return _SHIPPED_SOURCE if checksum == _SHIPPED_PHASES_SHA256 else "Tables of unstated origin."
+
+
+def references_file(folder: Path) -> Path:
+    public = folder / PUBLIC_REFERENCES_FILE
+    is_public = public.is_file() and not (folder / REFERENCES_FILE).is_file()
+    return public if is_public else folder / REFERENCES_FILE
+
+
 def read_reference_phases(folder: Path) -> list[Phase]:
-    # NaN is sodium nitride.
-    table = pd.read_csv(folder / REFERENCES_FILE, keep_default_na=False)
-    compositions = map(_composition, table.formula_pretty)
-    phases = map(Phase, compositions, table.formation_energy_per_atom.tolist())
-    return [phase for phase in phases if not is_corrupt(phase)]
+    return read_phase_file(references_file(folder))
 
 
-def read_phases(folder: Path, split: Split) -> Rows:
-    """One row for each formula and space group."""
-    table = pd.read_parquet(folder / PHASES_FILE, filters=[("split", "==", split)])
+def read_phase_file(path: Path) -> list[Phase]:
+    phases, _ = read_phase_table(decode(path.read_bytes()))
+    return list(phases.values())
+
+
+def read_phases(folder: Path, split: Split | None) -> Rows:
+    """One row for each formula and space group, of one split or of all."""
+    table = _read_table(folder / PHASES_FILE, split)
     return _rows(table, [None] * len(table))
 
 
-def read_structures(folder: Path, split: Split) -> Rows:
+def read_structures(folder: Path, split: Split | None) -> Rows:
     """Phases with their relaxed cells."""
-    table = pd.read_parquet(folder / STRUCTURES_FILE, filters=[("split", "==", split)])
+    table = _read_table(folder / STRUCTURES_FILE, split)
     cells = zip(table.lattice, table.atomic_numbers, table.frac_coords, strict=True)
     crystals = [
         Crystal(
@@ -105,9 +139,13 @@ def read_structures(folder: Path, split: Split) -> Rows:
     return _rows(table, crystals)
 
 
+def _read_table(path: Path, split: Split | None) -> pd.DataFrame:
+    return pd.read_parquet(path, filters=[("split", "==", split)] if split else None)
+
+
 def _rows(table: pd.DataFrame, crystals: Sequence[Crystal | None]) -> Rows:
     materials = [
-        Material(_composition(formula), SYMMETRY_OF_SPACE_GROUP[space_group], crystal)
+        Material(composition_of(formula), SYMMETRY_OF_SPACE_GROUP[space_group], crystal)
         for formula, space_group, crystal in zip(
             table.formula, table.space_group, crystals, strict=True
         )
@@ -120,6 +158,6 @@ def _rows(table: pd.DataFrame, crystals: Sequence[Crystal | None]) -> Rows:
 
 
 @cache
-def _composition(formula: str) -> Composition:
+def composition_of(formula: str) -> Composition:
     amounts = pymatgen.core.Composition(formula)
     return Composition.of({element.Z: round(amount) for element, amount in amounts.items()})

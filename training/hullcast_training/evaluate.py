@@ -49,13 +49,14 @@ class Evaluation:
 
 def evaluate_models(data: Path, models: Path, split: Split) -> Evaluation:
     registry = Registry(models)
+    registry.check_calibrated()
     hull = ReferenceHull(data)
     evaluation = Evaluation()
-    for model in registry:
+    for model in registry.own:
         card = model.card
         for task in tasks_of(card):
             key = card.name, task
-            run = evaluation.runs[key] = Run.of(registry, model, task_rows(data, split, card, task))
+            run = evaluation.runs[key] = Run.of(model, task_rows(data, split, card, task))
             figures = evaluation.figures[key] = _hull_figures(run)
             if card.predicts == "formation_energy":
                 figures |= _energy_figures(run)

@@ -1,18 +1,16 @@
 """Writes an evaluation's tables and plots into the accuracy page."""
 
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from sklearn.calibration import calibration_curve
-from tabulate import tabulate
 
 from hullcast.inference.registry import COMPOSITION_MODEL, STRUCTURE_MODEL
 from hullcast.thermo.hull import STABILITY_THRESHOLD
 from hullcast_training.evaluate import Evaluation, Figures, classification_figures
+from hullcast_training.pages import draw_parity, markdown_table, save_image, write_sections
 
 _HEADLINE_TASKS = (
     (STRUCTURE_MODEL, "structure"),
@@ -44,17 +42,14 @@ _COLUMNS = {
 
 
 def write_report(evaluation: Evaluation, page: Path) -> None:
-    """Replace each marked table in the page, or append it, and leave the prose alone."""
-    images = page.parent / "images"
-    images.mkdir(parents=True, exist_ok=True)
-    text = page.read_text(encoding="utf-8") if page.exists() else "# Accuracy\n"
-    for name, table in _tables(evaluation).items():
-        section = f"<!-- {name} -->\n{table}\n<!-- /{name} -->"
-        marked = re.search(f"<!-- {name} -->.*?<!-- /{name} -->", text, re.S)
-        text = text.replace(marked[0], section) if marked else f"{text}\n{section}\n"
-    page.write_text(text, encoding="utf-8")
-    _parity_plots(evaluation).savefig(images / "parity.png", dpi=100)
-    _reliability_plot(evaluation).savefig(images / "reliability.png", dpi=100)
+    write_sections(page, "Accuracy", _tables(evaluation))
+    if _headline_tasks(evaluation):
+        save_image(page, "parity", _parity_plots(evaluation))
+        save_image(page, "reliability", _reliability_plot(evaluation))
+
+
+def _headline_tasks(evaluation: Evaluation) -> list[tuple[str, str]]:
+    return [key for key in _HEADLINE_TASKS if key in evaluation.runs]
 
 
 def _tables(evaluation: Evaluation) -> dict[str, str]:
@@ -65,14 +60,14 @@ def _tables(evaluation: Evaluation) -> dict[str, str]:
     }
     groups = {
         (_spelt(key[1]), name): group
-        for key in _HEADLINE_TASKS
+        for key in _headline_tasks(evaluation)
         for name, group in evaluation.groups[key].items()
     }
     stability = {
         (_spelt(key[1]), f"`{distances.method}`"): classification_figures(
             distances, evaluation.runs[key].rows
         )
-        for key in _HEADLINE_TASKS
+        for key in _headline_tasks(evaluation)
         for distances in (evaluation.exact[key], evaluation.runs[key].learned)
     }
     distortions = {(name,): values for name, values in evaluation.distortions.items()}
@@ -102,12 +97,14 @@ def _table(labels: Sequence[str], rows: Mapping[Any, Figures], columns: str) -> 
         if all(name in figures for name in names)
     ]
     headings = [*labels, *(_COLUMNS[name][0] for name in names)]
-    return tabulate(cells, headings, tablefmt="github", disable_numparse=True)
+    return markdown_table(headings, cells)
 
 
 def _parity_plots(evaluation: Evaluation) -> Figure:
-    figure = Figure(figsize=(12, 8), layout="constrained")
-    for (top, bottom), key in zip(figure.subplots(2, 3).T, _HEADLINE_TASKS, strict=True):
+    keys = _headline_tasks(evaluation)
+    figure = Figure(figsize=(4 * len(keys), 8), layout="constrained")
+    columns = figure.subplots(2, len(keys), squeeze=False).T
+    for (top, bottom), key in zip(columns, keys, strict=True):
         run = evaluation.runs[key]
         panels = (
             (top, "Formation energy", run.rows.formation_energy, run.estimates.energies, (-4.5, 3)),
@@ -120,11 +117,7 @@ def _parity_plots(evaluation: Evaluation) -> Figure:
             ),
         )
         for axes, quantity, truth, predicted, limits in panels:
-            axes.hexbin(
-                truth, predicted, gridsize=70, extent=limits * 2, norm=LogNorm(), linewidths=0
-            )
-            axes.plot(limits, limits, color="grey", linewidth=0.6)
-            axes.set(xlabel="DFT, eV/atom", ylabel="Predicted, eV/atom", aspect="equal")
+            draw_parity(axes, truth, predicted, limits)
             axes.set_title(f"{quantity} from {_spelt(key[1])}")
     return figure
 
@@ -132,7 +125,7 @@ def _parity_plots(evaluation: Evaluation) -> Figure:
 def _reliability_plot(evaluation: Evaluation) -> Figure:
     figure = Figure(figsize=(10, 4.6), layout="constrained")
     exact_axes, learned_axes = figure.subplots(1, 2)
-    for key in _HEADLINE_TASKS:
+    for key in _headline_tasks(evaluation):
         run = evaluation.runs[key]
         is_stable = run.rows.energy_above_hull <= STABILITY_THRESHOLD
         for axes, distances in ((exact_axes, evaluation.exact[key]), (learned_axes, run.learned)):

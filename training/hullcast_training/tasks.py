@@ -12,7 +12,7 @@ from hullcast.chemistry.elements import ATOMIC_NUMBERS
 from hullcast.chemistry.symmetry import CLASS_COUNTS
 from hullcast.inference.cards import Card, Requirement
 from hullcast.inference.estimates import Estimates, estimate
-from hullcast.inference.registry import Model, Registry
+from hullcast.inference.registry import Model
 from hullcast.inference.stability import (
     Distances,
     learned_distances,
@@ -20,7 +20,7 @@ from hullcast.inference.stability import (
     model_roles,
 )
 from hullcast.thermo.phases import PhaseTable
-from hullcast_training.data import Rows, Split, read_reference_phases, read_rows
+from hullcast_training.data import Rows, Split, check_row_count, read_reference_phases, read_rows
 
 
 def tasks_of(card: Card) -> list[Requirement]:
@@ -34,7 +34,7 @@ def task_rows(data: Path, split: Split, card: Card, task: Requirement) -> Rows:
     rows = _all_task_rows(data, split, task)
     supported = {ATOMIC_NUMBERS[symbol] for symbol in card.supported_elements}
     groups = card.data.space_group_rows
-    return rows.take(
+    usable = rows.take(
         [
             row
             for row, material in enumerate(rows)
@@ -42,6 +42,8 @@ def task_rows(data: Path, split: Split, card: Card, task: Requirement) -> Rows:
             and (card.requires != "space_group" or material.symmetry.space_group in groups)
         ]
     )
+    check_row_count(len(usable), card.name, split)
+    return usable
 
 
 @cache
@@ -81,8 +83,9 @@ class Run:
     learned_given: Distances  # with the DFT formation energy in place of the predicted one
 
     @classmethod
-    def of(cls, registry: Registry, model: Model, rows: Rows) -> "Run":
-        energy_model, hull_network = model_roles(registry, model)
+    def of(cls, model: Model, rows: Rows) -> "Run":
+        registry = model.registry
+        energy_model, hull_network = model_roles(model)
         estimates = estimate(energy_model, rows.materials)
         hull = learned_hull_energies(registry, estimates)
         cases: Sequence[tuple[np.ndarray, Estimates | None]] = (

@@ -9,7 +9,7 @@ import numpy as np
 
 from hullcast.chemistry.elements import SYMBOLS
 from hullcast.inference.cards import NETWORK_FILE, Card, TrainingData
-from hullcast_training.data import ENERGY_SCALE, SOURCE, Rows, read_rows
+from hullcast_training.data import ENERGY_SCALE, Rows, check_row_count, read_rows, read_source
 from hullcast_training.export import export
 from hullcast_training.fit import fit
 from hullcast_training.recipes import Recipe
@@ -27,6 +27,8 @@ def train_model(
         recipe.examples(read_rows(data, split, structures=recipe.requires == "structure"))
         for split in ("train", "validation")
     )
+    for split, rows in (("train", train), ("validation", validation)):
+        check_row_count(len(rows), recipe.name, split)
     # A checkpoint is only resumed by the same run on the same labels.
     labels = hashlib.sha256(train.formation_energy.tobytes()).hexdigest()[:8]
     members = []
@@ -45,7 +47,7 @@ def train_model(
     compared = np.random.default_rng(0).permutation(len(validation))[:_COMPARED_ROWS]
     samples = [recipe.inputs(validation.take(rows)) for rows in (compared, compared[:1])]
     network = export(recipe.graph(members), samples)
-    training_data = _describe(train)
+    training_data = _describe(train, read_source(data))
     card = Card(
         name=recipe.name,
         description=recipe.description,
@@ -69,11 +71,11 @@ def train_model(
     return card
 
 
-def _describe(train: Rows) -> TrainingData:
+def _describe(train: Rows, source: str) -> TrainingData:
     elements = Counter(z for material in train for z in material.composition.numbers)
     groups = Counter(group for material in train if (group := material.symmetry.space_group))
     return TrainingData(
-        source=SOURCE,
+        source=source,
         energy_scale=ENERGY_SCALE,
         rows=len(train),
         element_rows={SYMBOLS[z]: rows for z, rows in sorted(elements.items())},

@@ -23,7 +23,9 @@ _HEADINGS = {
     "crystal_system": "crystalsystem",
     "energy": "formationenergyperatom formationenergy eformperatom eform ef energy",
 }
-_COLUMN_OF = {heading: column for column, names in _HEADINGS.items() for heading in names.split()}
+_FILE_HEADINGS = "cif ciffile cifpath file filename path structure structurefile poscar"
+# A header names one of these.
+_KEY_COLUMNS = {"formula", "file"}
 _UNIT = re.compile(r"[(\[].*|(?<![a-z])(?:in[ _])?(?:m?ev|kj|kcal|ry|ha|hartree)(?![a-z]).*")
 _BLANKS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 # A semicolon wins a tie, so that a lone column keeps its decimal commas.
@@ -65,10 +67,15 @@ def decode(content: bytes) -> str:
     return text
 
 
-def read_table(text: str) -> Iterator[Row]:
-    """The rows under the header, less empty ones. Columns with other headings are ignored."""
-    delimiter, header_row, header = _find_header(text)
-    columns = _columns(header)
+def read_table(text: str, *, names_files: bool = False) -> Iterator[Row]:
+    """The rows under the header, less empty ones. Columns with other headings are ignored.
+
+    With `names_files`, a column of structure files may stand beside the formulas, or for them.
+    """
+    headings = _HEADINGS | ({"file": _FILE_HEADINGS} if names_files else {})
+    column_of = {name: column for column, names in headings.items() for name in names.split()}
+    delimiter, header_row, header = _find_header(text, column_of)
+    columns = _columns(header, column_of)
     number = 0
     try:
         for number, record in enumerate(_records(text, delimiter), 1):
@@ -98,7 +105,7 @@ def _records(text: str, delimiter: str) -> Iterator[list[str]]:
     )
 
 
-def _find_header(text: str) -> tuple[str, int, list[str]]:
+def _find_header(text: str, column_of: dict[str, str]) -> tuple[str, int, list[str]]:
     """The delimiter, the header's row number and its cells."""
     start = text[: _LINES_ABOVE_HEADER * _LONGEST_HEADER]
     candidates = []
@@ -106,8 +113,8 @@ def _find_header(text: str) -> tuple[str, int, list[str]]:
         records = _records(start, delimiter)
         with suppress(csv.Error):
             for number, record in enumerate(islice(records, _LINES_ABOVE_HEADER), 1):
-                known = {_COLUMN_OF.get(_heading(cell)) for cell in record} - {None}
-                if "formula" in known:
+                known = {column_of.get(_heading(cell)) for cell in record} - {None}
+                if known & _KEY_COLUMNS:
                     cells = [cell.strip() for cell in record]
                     candidates.append(((len(known), len(cells)), (delimiter, number, cells)))
     if candidates:
@@ -117,6 +124,8 @@ def _find_header(text: str) -> tuple[str, int, list[str]]:
         if not any(delimiter in first_line for delimiter in _DELIMITERS):
             read_formula(first_line)
             return _DELIMITERS[0], 0, ["formula"]
+    if "file" in column_of:
+        raise InputError("invalid_file", "The table has no column named cif or formula.")
     raise InputError(
         "invalid_file", "The file is no CIF or POSCAR, nor a table with a column named formula."
     )
@@ -126,10 +135,10 @@ def _heading(cell: str) -> str:
     return re.sub("[^a-z]", "", _UNIT.sub("", cell[:100].lower()))
 
 
-def _columns(header: list[str]) -> dict[str, int]:
+def _columns(header: list[str], column_of: dict[str, str]) -> dict[str, int]:
     headings = [_heading(cell) for cell in header[:_LONGEST_HEADER]]
     columns: dict[str, int] = {}
-    for heading, column in _COLUMN_OF.items():
+    for heading, column in column_of.items():
         if heading in headings and column not in columns:
             if headings.count(heading) > 1:
                 detail = (
@@ -138,11 +147,11 @@ def _columns(header: list[str]) -> dict[str, int]:
                 raise InputError("invalid_file", detail)
             columns[column] = headings.index(heading)
     unclaimed = [
-        name for name, column in _COLUMN_OF.items() if column not in columns and len(name) > 6
+        name for name, column in column_of.items() if column not in columns and len(name) > 6
     ]
     for cell, heading in zip(header, headings, strict=False):
-        if heading not in _COLUMN_OF and (near := get_close_matches(heading, unclaimed, 1, 0.85)):
-            meant = _COLUMN_OF[near[0]].replace("energy", "formation_energy_per_atom")
+        if heading not in column_of and (near := get_close_matches(heading, unclaimed, 1, 0.85)):
+            meant = column_of[near[0]].replace("energy", "formation_energy_per_atom")
             detail = f"The column {quote(cell)} would be ignored. Did you mean {meant}?"
             raise InputError("invalid_file", detail)
     if "energy" in columns:

@@ -7,6 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
+from pydantic import ValidationError
 
 from hullcast.chemistry.composition import Composition
 from hullcast.chemistry.material import Material
@@ -28,17 +29,23 @@ class Model:
 
     def __init__(self, folder: Path, registry: "Registry") -> None:
         text = (folder / CARD_FILE).read_bytes()
-        self.card = Card.model_validate_json(text)
+        try:
+            self.card = Card.model_validate_json(text)
+        except ValidationError:
+            raise SetupError(
+                f"{folder / CARD_FILE} is not a model card of this hullcast."
+            ) from None
         # The card holds the network's checksum and the calibration, so this covers both.
         self.fingerprint = hashlib.sha256(text).hexdigest()
         self.network = folder / NETWORK_FILE
-        self._registry = registry
+        # Where it finds the models that it was calibrated with.
+        self.registry = registry
 
     @cached_property
     def session(self) -> Session:
         if hashlib.sha256(self.network.read_bytes()).hexdigest() != self.card.sha256:
             raise SetupError(f"{self.network} is not the file that its card describes.")
-        return open_session(self.network, self._registry.provider)
+        return open_session(self.network, self.registry.provider)
 
     def run(self, materials: Sequence[Material], **extra_inputs: np.ndarray) -> Tensors:
         """The network's outputs by name, a row for each material."""
@@ -53,10 +60,31 @@ class Model:
 
 
 class Registry:
+    """A folder's models. Shipped ones stand in for those that it lacks."""
+
     def __init__(self, folder: Path = SHIPPED_MODELS, device: Device = "auto") -> None:
         cards = sorted(folder.glob(f"*/{CARD_FILE}"))
-        self._models = {card.parent.name: Model(card.parent, self) for card in cards}
+        if not cards:
+            raise SetupError(f"{folder} holds no models. Each is a subfolder with a {CARD_FILE}.")
+        self.own = [Model(card.parent, self) for card in cards]
+        for model in self.own:
+            if model.card.name != model.network.parent.name:
+                raise SetupError(
+                    f"The folder {model.network.parent} must be named {model.card.name}."
+                )
+        is_shipped = folder.resolve() == SHIPPED_MODELS.resolve()
+        shipped = [] if is_shipped else Registry(device=device).own
+        self._models = {model.card.name: model for model in (*shipped, *self.own)}
         self._device = device
+
+    def check_calibrated(self) -> None:
+        """A model without a calibration has no intervals, and so may not answer."""
+        for model in self.own:
+            if not model.card.calibration.log_half_widths:
+                raise SetupError(
+                    f"The model {model.network.parent} is not calibrated. "
+                    "Run `hullcast-train calibrate`."
+                )
 
     def __iter__(self) -> Iterator[Model]:
         return iter(self._models.values())

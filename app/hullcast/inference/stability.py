@@ -71,10 +71,10 @@ class Distances:
         return np.asarray(expit(weighted_sum(weights, self.stability_signals())))
 
 
-def model_roles(registry: Registry, model: Model) -> tuple[Model, Model | None]:
+def model_roles(model: Model) -> tuple[Model, Model | None]:
     """For a model that was asked for: the one that gives energies, and any hull network."""
     if model.card.predicts == "hull_distance":
-        return registry[ENERGY_MODEL_OF_HULL_NETWORK], model
+        return model.registry[ENERGY_MODEL_OF_HULL_NETWORK], model
     return model, None
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from hullcast.chemistry.elements import SYMBOLS
 from hullcast.chemistry.material import Material
 from hullcast.inference.estimates import estimate
-from hullcast.inference.registry import COMPOSITION_MODEL, Model, Registry
+from hullcast.inference.registry import COMPOSITION_MODEL, Model
 from hullcast.inference.stability import (
     Distances,
     learned_distances,
@@ -46,13 +46,13 @@ class Assessment:
 
     def __init__(
         self,
-        models: Registry,
         references: References,
         model: Model,
         materials: Sequence[Material],
         given: np.ndarray | None = None,
     ) -> None:
-        energy_model, hull_network = model_roles(models, model)
+        energy_model, hull_network = model_roles(model)
+        models = model.registry
         self.estimates = estimate(energy_model, materials)
         self._predicted, self._half_widths = self.estimates.energies, self.estimates.half_widths()
         self.energies = (self._predicted if given is None else given).copy()

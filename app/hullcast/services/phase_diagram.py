@@ -54,7 +54,7 @@ def draw_phase_diagram(
     )
     if not candidates.count():
         raise InputError("invalid_request", "No composition has so few atoms. Raise max_atoms.")
-    assessment = Assessment(models, references, model, list(map(Material, candidates)))
+    assessment = Assessment(references, model, list(map(Material, candidates)))
 
     figure = Figure(figsize=(9, 7.2), dpi=120)
     FigureCanvasAgg(figure)

@@ -11,6 +11,7 @@ from hullcast.chemistry.symmetry import LEVELS_FINEST_FIRST
 from hullcast.chemistry.symmetry_names import read_symmetry
 from hullcast.inference.cards import Card
 from hullcast.inference.registry import COMPOSITION_MODEL, STRUCTURE_MODEL, Model, Registry
+from hullcast.inference.stability import model_roles
 from hullcast.limits import REQUEST_ATOMS
 from hullcast.problems import InputError, Notice, check_limit
 from hullcast.services.entries import Entry, check_material_count
@@ -57,6 +58,10 @@ def read_query(models: Registry, entry: Entry) -> Query | InputError:
         model = models[default if request.model is None else request.model]
         check_elements(model.card, reading.material.composition.numbers)
         is_stability = isinstance(request, StabilityRequest)
+        if is_stability:
+            # A user's model may know elements that the models behind its hull do not.
+            for helper in (model_roles(model)[0], model.registry[COMPOSITION_MODEL]):
+                check_elements(helper.card, reading.material.composition.numbers)
         _check_fit(model.card, reading, is_stability)
     except InputError as error:
         return error

@@ -6,15 +6,15 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from hullcast.chemistry.formulas.reader import read_formula
-from hullcast.chemistry.tables import decode, read_table
+from hullcast.chemistry.tables import decode
+from hullcast.inference.energy_check import check_against_model
 from hullcast.problems import InputError, SetupError, quote
-from hullcast.services.energy_scale import check_against_model, check_energy, check_same_scale
 from hullcast.services.engine import Engine
 from hullcast.services.entries import encodable
 from hullcast.storage.references import StoredSet
 from hullcast.thermo import public_phases
-from hullcast.thermo.phases import Phase
+from hullcast.thermo.energy_scale import check_same_scale
+from hullcast.thermo.phase_files import read_phase_table
 
 _SET_NAME = re.compile(r"\w[\w .+()-]{0,99}")
 _DOWNLOAD_TIMEOUT_SECONDS = 30
@@ -81,7 +81,7 @@ def remove_references(engine: Engine, name: str) -> None:
 def _import(
     engine: Engine, content: bytes, name: str, source: str, *, same_scale: bool
 ) -> Imported:
-    rows, notices = _read_phases(decode(content))
+    rows, notices = read_phase_table(decode(content))
     phases = list(rows.values())
     others = {key: known for key, known in engine.references.load().phases.items() if key != name}
     if not same_scale:
@@ -96,33 +96,6 @@ def _import(
         if not is_public:
             check_against_model(engine.models, rows)
     return Imported(engine.references.save(name, source, phases), notices)
-
-
-def _read_phases(text: str) -> tuple[dict[int, Phase], list[str]]:
-    """Phases by row number, and what the user should know of them."""
-    phases, corrupt, notices = {}, [], []
-    for row in read_table(text):
-        try:
-            composition, formula_notices = read_formula(row.formula())
-            if (energy := row.energy()) is None:
-                raise _refusal("It has no value in a column named formation_energy_per_atom.")
-            phase = Phase(composition, energy)
-            if public_phases.is_corrupt(phase):
-                corrupt.append(composition.formula)
-                continue
-            check_energy(phase)
-        except InputError as error:
-            raise _refusal(f"Row {row.number}: {error}") from None
-        phases[row.number] = phase
-        notices += [
-            f"Row {row.number}: {n.message}" for n in formula_notices if n.code == "possible_typo"
-        ]
-    if not phases:
-        raise _refusal("The file has no usable rows.")
-    if corrupt:
-        # These mark the public table, in which odd-looking formulas such as CI4 are all meant.
-        notices = [f"Left out {len(corrupt)} rows with corrupt energies: {', '.join(corrupt)}."]
-    return phases, notices
 
 
 def _is_public(content: bytes) -> bool:

@@ -33,7 +33,7 @@ def screen_system(models: Registry, references: References, request: ScreenReque
     best: list[Candidate] = []
     matched = 0
     for materials in _chunks(candidates):
-        assessment = Assessment(models, references, model, materials)
+        assessment = Assessment(references, model, materials)
         rows = np.flatnonzero(_passes(assessment, request))
         matched += len(rows)
         if len(best) == request.limit:

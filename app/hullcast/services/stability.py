@@ -21,7 +21,7 @@ def predict_stabilities(engine: Engine, entries: Iterable[Entry]) -> list[Stabil
         energies = [query.given_energy for query in queries]
         given = None if None in energies else np.array(energies, dtype=float)
         materials = [query.material for query in queries]
-        assessment = Assessment(engine.models, references, queries[0].model, materials, given)
+        assessment = Assessment(references, queries[0].model, materials, given)
         return [assessment.result(row) for row in range(len(queries))]
 
     hull_models = (COMPOSITION_MODEL, ENERGY_MODEL_OF_HULL_NETWORK)

@@ -1,6 +1,7 @@
 """The networks of Cao et al. (2019) and of Torlao and Fajardo."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import keras
 import numpy as np
@@ -12,6 +13,19 @@ from hullcast.features.magpie import MAGPIE_FEATURES
 from hullcast_training.fit import Batch, Course
 
 _MAGPIE_SIDE = 12
+
+
+@dataclass(frozen=True)
+class ConvolutionalSizes:
+    """What Cao et al. leave unsaid. The defaults are the shipped models'."""
+
+    ofm_filters: tuple[int, ...] = (32, 64)  # after the published 32 of 5×5
+    magpie_filters: tuple[int, ...] = (32, 32, 32)
+    dense_widths: tuple[int, ...] = (384, 128)
+    ofm_dropout: float = 0.02
+
+
+SHIPPED_SIZES = ConvolutionalSizes()
 
 
 def dense_network(sample: Tensors, output: str) -> keras.Model:
@@ -30,34 +44,59 @@ def dense_network(sample: Tensors, output: str) -> keras.Model:
     return keras.Model(inputs, {output: head})
 
 
-def convolutional_network(sample: Tensors, output: str) -> keras.Model:
+def convolutional_network(
+    sample: Tensors, output: str, sizes: ConvolutionalSizes = SHIPPED_SIZES
+) -> keras.Model:
     """Cao et al.'s CNN over the descriptors that `sample` holds. Both make the hybrid."""
     inputs = _inputs_like(sample)
     stacks = []
     if "ofm" in inputs:
-        stacks.append(_orbital_field_stack(inputs["ofm"]))
+        stacks.append(_orbital_field_stack(inputs["ofm"], sizes))
     if "magpie" in inputs:
-        stacks.append(_magpie_stack(inputs["magpie"], sample["magpie"]))
-    return keras.Model(inputs, {output: _dense_head(ops.concatenate(stacks, axis=1), (384, 128))})
+        stacks.append(_magpie_stack(inputs["magpie"], sample["magpie"], sizes))
+    head = _dense_head(ops.concatenate(stacks, axis=1), sizes.dense_widths)
+    return keras.Model(inputs, {output: head})
 
 
-def _orbital_field_stack(matrix: KerasTensor) -> KerasTensor:
+def feedforward_network(
+    sample: Tensors, output: str, widths: Sequence[int], dropout: float
+) -> keras.Model:
+    """Cao et al.'s FNN baseline, over one descriptor scaled as for their CNN."""
+    ((name, tensor),) = (inputs := _inputs_like(sample)).items()
+    scaled = _compressed(tensor) if name == "ofm" else _standardised(tensor, sample[name])
+    features = layers.Dense(widths[0], activation="relu")(layers.Flatten()(scaled))
+    return keras.Model(inputs, {output: _dense_head(layers.Dropout(dropout)(features), widths[1:])})
+
+
+def _compressed(matrix: KerasTensor) -> KerasTensor:
     # Entries span orders of magnitude, and the small ones name the minority elements.
-    image = ops.expand_dims(ops.sqrt(matrix), 3) * 2.0
+    return ops.sqrt(matrix) * 2.0
+
+
+def _standardised(features: KerasTensor, training_features: np.ndarray) -> KerasTensor:
+    spread = training_features.std(axis=0)
+    return (features - training_features.mean(axis=0)) / np.where(spread > 0, spread, 1)
+
+
+def _orbital_field_stack(matrix: KerasTensor, sizes: ConvolutionalSizes) -> KerasTensor:
+    image = ops.expand_dims(_compressed(matrix), 3)
     # Early pooling would blur neighbouring orbitals, and so elements. Strides keep them apart.
     image = layers.Conv2D(32, 5, strides=2, padding="same", activation="relu")(image)
-    image = layers.Conv2D(32, 3, strides=2, padding="same", activation="relu")(image)
-    image = layers.Conv2D(64, 3, activation="relu")(image)
+    second, *later = sizes.ofm_filters
+    image = layers.Conv2D(second, 3, strides=2, padding="same", activation="relu")(image)
+    for filters in later:
+        image = layers.Conv2D(filters, 3, activation="relu")(image)
     image = layers.MaxPooling2D()(image)
-    return layers.Dropout(0.02)(layers.Flatten()(image))
+    return layers.Dropout(sizes.ofm_dropout)(layers.Flatten()(image))
 
 
-def _magpie_stack(features: KerasTensor, training_features: np.ndarray) -> KerasTensor:
-    spread = training_features.std(axis=0)
-    scaled = (features - training_features.mean(axis=0)) / np.where(spread > 0, spread, 1)
+def _magpie_stack(
+    features: KerasTensor, training_features: np.ndarray, sizes: ConvolutionalSizes
+) -> KerasTensor:
+    scaled = _standardised(features, training_features)
     padded = ops.pad(scaled, ((0, 0), (0, _MAGPIE_SIDE**2 - MAGPIE_FEATURES)))
     image = layers.Reshape((_MAGPIE_SIDE, _MAGPIE_SIDE, 1))(padded)
-    for filters in (32, 32, 32):
+    for filters in sizes.magpie_filters:
         image = layers.Conv2D(filters, 3, activation="relu")(image)
     return layers.Flatten()(image)
 

@@ -4,14 +4,11 @@ One energy that is too low spoils the hull of its whole system, so low ones are 
 High ones may just be metastable phases.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from hullcast.chemistry.composition import Composition
-from hullcast.chemistry.elements import SYMBOLS
-from hullcast.chemistry.material import Material
-from hullcast.inference.registry import COMPOSITION_MODEL, Registry
 from hullcast.problems import InputError
 from hullcast.thermo.phases import Phase
 
@@ -22,14 +19,12 @@ _LOWEST_SINGLE_SHIFT = -0.3
 # The shifts that are allowed where sets share few compositions, and where they share more.
 _FEW_SHIFTS = (-0.15, 0.5)
 _MANY_SHIFTS = (-0.04, 0.08)
-_MANY = 3
-_LOWEST_BELOW_LEARNED_HULL = -1.2
-_TYPICAL_DISTANCE_TO_LEARNED_HULL = (-0.4, 1.0)
+MANY = 3
 
 _NEEDED = (
-    "References need formation energies in eV/atom, on the GGA/GGA+U scale with MP2020 corrections."
+    "hullcast needs formation energies in eV/atom, on the GGA/GGA+U scale with MP2020 corrections."
 )
-_OVERRIDE = "If that is what these are, pass --same-scale."
+SCALE_REMEDY = f"{_NEEDED} If that is what these are, pass --same-scale."
 
 
 def check_energy(phase: Phase) -> None:
@@ -56,7 +51,7 @@ def check_same_scale(
     if not shared:
         return
     shifts = np.array([ours[c] - theirs[c] for c in shared])
-    low, high = _MANY_SHIFTS if len(shifts) >= _MANY else _FEW_SHIFTS
+    low, high = _MANY_SHIFTS if len(shifts) >= MANY else _FEW_SHIFTS
     if np.median(shifts) < low or shifts.min() < _LOWEST_SINGLE_SHIFT:
         example = shared[shifts.argmin()]
     elif np.quantile(shifts, 0.25) > high:
@@ -68,34 +63,8 @@ def check_same_scale(
         f"{subject} seems to be on another energy scale than {trusted_name}: {example.formula} has "
         f"{ours[example]:.3f} against {theirs[example]:.3f}, and the median difference over "
         f"{len(shared)} shared compounds is {np.median(shifts):+.3f} eV/atom. "
-        f"{_NEEDED} {_OVERRIDE}",
+        f"{SCALE_REMEDY}",
     )
-
-
-def check_against_model(models: Registry, rows: Mapping[int, Phase]) -> None:
-    """Catches gross faults where no other set overlaps."""
-    model = models[COMPOSITION_MODEL]
-    supported = set(model.card.supported_elements)
-    rows = {
-        n: p for n, p in rows.items() if all(SYMBOLS[z] in supported for z in p.composition.numbers)
-    }
-    if not rows:
-        return
-    hull = model.run([Material(phase.composition) for phase in rows.values()])["hull_energy"]
-    distances = np.array([phase.formation_energy for phase in rows.values()]) - hull
-    low, high = _TYPICAL_DISTANCE_TO_LEARNED_HULL
-    is_shifted = len(rows) >= _MANY and not low <= np.median(distances) <= high
-    if is_shifted or distances.min() < _LOWEST_BELOW_LEARNED_HULL:
-        worst = int(
-            distances.argmax() if is_shifted and np.median(distances) > 0 else distances.argmin()
-        )
-        number, phase = list(rows.items())[worst]
-        raise InputError(
-            "invalid_references",
-            f"Row {number}: {phase.formation_energy:g} for {phase.composition.formula} is far from "
-            f"the {hull[worst]:.2f} expected of a stable phase there. These may be total energies, "
-            f"or on another scale. {_NEEDED} {_OVERRIDE}",
-        )
 
 
 def _lowest(phases: Sequence[Phase]) -> dict[Composition, float]:

@@ -1,0 +1,39 @@
+"""Tables of phases and their energies."""
+
+from hullcast.chemistry.formulas.reader import read_formula
+from hullcast.chemistry.tables import read_table
+from hullcast.problems import InputError
+from hullcast.thermo import public_phases
+from hullcast.thermo.energy_scale import check_energy
+from hullcast.thermo.phases import Phase
+
+
+def read_phase_table(text: str) -> tuple[dict[int, Phase], list[str]]:
+    """Phases by row number, and what the user should know of them."""
+    phases, corrupt, notices = {}, [], []
+    for row in read_table(text):
+        try:
+            composition, formula_notices = read_formula(row.formula())
+            if (energy := row.energy()) is None:
+                raise _refusal("It has no value in a column named formation_energy_per_atom.")
+            phase = Phase(composition, energy)
+            if public_phases.is_corrupt(phase):
+                corrupt.append(composition.formula)
+                continue
+            check_energy(phase)
+        except InputError as error:
+            raise _refusal(f"Row {row.number}: {error}") from None
+        phases[row.number] = phase
+        notices += [
+            f"Row {row.number}: {n.message}" for n in formula_notices if n.code == "possible_typo"
+        ]
+    if not phases:
+        raise _refusal("The file has no usable rows.")
+    if corrupt:
+        # These mark the public table, in which odd-looking formulas such as CI4 are all meant.
+        notices = [f"Left out {len(corrupt)} rows with corrupt energies: {', '.join(corrupt)}."]
+    return phases, notices
+
+
+def _refusal(detail: str) -> InputError:
+    return InputError("invalid_references", detail)

@@ -1,0 +1,1 @@
+"""The `hullcast-train` command. Each command imports what it needs, since TensorFlow is slow to."""

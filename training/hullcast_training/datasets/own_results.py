@@ -1,0 +1,152 @@
+"""Training tables from a user's CSV of energies and folder of structure files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from hullcast.chemistry.composition import Composition
+from hullcast.chemistry.elements import MAX_ATOMIC_NUMBER, SYMBOLS
+from hullcast.chemistry.formulas.reader import read_formula
+from hullcast.chemistry.material import Material
+from hullcast.chemistry.structures.cif import list_cif
+from hullcast.chemistry.structures.poscar import list_poscar, looks_like_poscar
+from hullcast.chemistry.structures.sites import examine
+from hullcast.chemistry.symmetry_names import read_symmetry
+from hullcast.chemistry.tables import Row, decode, read_table
+from hullcast.inference.energy_check import check_against_model
+from hullcast.inference.registry import Registry
+from hullcast.problems import InputError, quote
+from hullcast.thermo.energy_scale import check_energy, check_same_scale
+from hullcast.thermo.phases import Phase, PhaseTable
+from hullcast_training.data import (
+    PHASES_FILE,
+    Rows,
+    Split,
+    composition_of,
+    read_phase_file,
+    read_phases,
+    read_source,
+    read_structures,
+)
+from hullcast_training.datasets.folder import check_unused, write_folder
+
+_MOST_REPORTED_ROWS = 20
+_MOST_ELEMENTS = 14  # that the composition network trains on
+_ON_HULL = 1e-6
+
+
+def import_results(
+    table: Path,
+    structures: Path,
+    folder: Path,
+    *,
+    references: Path,
+    base: Path | None,
+    same_scale: bool,
+) -> str:
+    """Energies above the hull come from the references and all of the rows together."""
+    check_unused(folder)
+    try:
+        known = read_phase_file(references)
+    except InputError as error:
+        raise InputError(error.code, f"{references}: {error}") from None
+    own = _read_results(table, structures)
+    phases = {row: Phase(material.composition, energy) for row, (material, energy) in own.items()}
+    if not same_scale:
+        check_same_scale(list(phases.values()), known, "The table", "the references")
+        check_against_model(Registry(), phases)
+
+    results = list(own.values())
+    source = f"{len(own):,} DFT results from {table.name}, split by composition."
+    splits: dict[Composition, Split] = {}
+    if base:
+        for rows in (read_phases(base, None), read_structures(base, None)):
+            results += zip(rows, rows.formation_energy.tolist(), strict=True)
+        # A base's test compounds stay unseen, so that figures before and after compare.
+        listed = pd.read_parquet(base / PHASES_FILE, columns=["formula", "split"])
+        splits = dict(zip(map(composition_of, listed.formula), listed.split, strict=True))
+        source += f" Joined to: {read_source(base)}"
+
+    materials, energies = zip(*results, strict=True)
+    everything = [*known, *(Phase(m.composition, energy) for m, energy in results)]
+    hull = _hull_energies(everything)
+    distances = np.array(energies) - [hull[material.composition] for material in materials]
+    stable = {c: energy for c, energy in everything if energy <= hull[c] + _ON_HULL}
+    rows = Rows(materials, np.array(energies), distances.clip(min=0))
+    return write_folder(folder, rows, map(Phase, stable, stable.values()), source, splits)
+
+
+def _hull_energies(phases: Sequence[Phase]) -> dict[Composition, float]:
+    compositions = list({phase.composition: None for phase in phases})
+    points = PhaseTable(phases).hull_at(compositions)
+    return {c: point.energy for c, point in zip(compositions, points, strict=True)}
+
+
+def _read_results(table: Path, structures: Path) -> dict[int, tuple[Material, float]]:
+    """By row number. One bad row refuses the table, and the refusal lists the others too."""
+    results, faults = {}, []
+    rows = list(read_table(decode(table.read_bytes()), names_files=True))
+    for row in tqdm(rows, unit="row", leave=False, disable=None):
+        try:
+            material = _material(row, structures)
+            if (energy := row.energy()) is None:
+                raise _refusal("It has no value in a column named formation_energy_per_atom.")
+            check_energy(Phase(material.composition, energy))
+            _check_trainable(material.composition)
+            results[row.number] = material, energy
+        except InputError as error:
+            faults.append(f"Row {row.number}: {error}")
+    if faults:
+        heading = f"{len(faults):,} of {len(rows):,} rows can't be used, so nothing was written."
+        raise _refusal("\n".join([heading, *faults[:_MOST_REPORTED_ROWS]]))
+    if not results:
+        raise _refusal("The table has a header but no rows.")
+    return results
+
+
+def _material(row: Row, structures: Path) -> Material:
+    formula = row.formula()
+    if name := row.optional("file"):
+        material = _structure(name, structures)
+        # A table whose rows have slipped against its files would teach wrong energies.
+        if formula and read_formula(formula)[0] != material.composition:
+            raise _refusal(
+                f"{quote(name)} holds {material.composition.formula}, not {quote(formula)}."
+            )
+        return material
+    if not formula or row.optional("space_group") is None:
+        raise _refusal("It needs a file in the column cif, or a formula and a space_group.")
+    symmetry = read_symmetry(row.optional("space_group"), None, None)
+    return Material(read_formula(formula)[0], symmetry)
+
+
+def _structure(name: str, structures: Path) -> Material:
+    name = name.replace("\\", "/")  # as a table from Windows has it
+    path = structures / name
+    try:
+        text = decode((path if path.is_file() else structures / f"{name}.cif").read_bytes())
+    except OSError:
+        raise _refusal(f"There is no readable file {quote(name)} in {structures}.") from None
+    listed, *others = list_poscar(text) if looks_like_poscar(text) else list_cif(text)
+    if others:
+        raise _refusal(f"{quote(name)} holds {len(others) + 1} structures. Split it.")
+    material = examine(listed.read()).material
+    if material.crystal is None:
+        raise _refusal(f"{quote(name)} has partly occupied sites, or hydrogen without a site.")
+    if material.symmetry.space_group is None:
+        raise _refusal(f"No space group can be found for {quote(name)}.")
+    return material
+
+
+def _check_trainable(composition: Composition) -> None:
+    if (last := composition.numbers[-1]) > MAX_ATOMIC_NUMBER:
+        raise _refusal(f"The networks stop at plutonium, so they can't learn {SYMBOLS[last]}.")
+    if len(composition.numbers) > _MOST_ELEMENTS:
+        raise _refusal(f"It has over {_MOST_ELEMENTS} elements.")
+
+
+def _refusal(detail: str) -> InputError:
+    return InputError("invalid_file", detail)
