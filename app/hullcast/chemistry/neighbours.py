@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
+from scipy.spatial import cKDTree
 
 from hullcast.chemistry.material import Crystal
+
+_LEAF_SIZE = 32
 
 
 class Pairs(NamedTuple):
@@ -28,7 +30,7 @@ def pairs_within(
     if centres is None:
         centres = np.arange(len(crystal.numbers))
     origins, tree, sites = _surroundings(crystal, radius)
-    found = KDTree(origins[centres]).sparse_distance_matrix(tree, radius, output_type="ndarray")
+    found = cKDTree(origins[centres]).sparse_distance_matrix(tree, radius, output_type="ndarray")
     centre, site, distance = centres[found["i"]], sites[found["j"]], found["v"]
     is_other = (site != centre) | (distance > 1e-6)
     return Pairs(centre[is_other], site[is_other], distance[is_other])
@@ -52,13 +54,17 @@ def nearest_neighbours(
 
 def _surroundings(
     crystal: Crystal, radius: float
-) -> tuple[NDArray[np.float64], KDTree, NDArray[np.int64]]:
+) -> tuple[NDArray[np.float64], cKDTree, NDArray[np.int64]]:
     """The cell's atoms, a tree of all images within `radius` of the cell, and each image's site."""
     coords = crystal.frac_coords % 1.0
     margins = radius * np.linalg.norm(np.linalg.inv(crystal.lattice), axis=0)
     reach = np.ceil(margins).astype(int)
-    shifts = np.indices(2 * reach + 1).reshape(3, -1).T - reach
-    images = coords + shifts[:, None]
-    is_near = (np.abs(images - 0.5) <= 0.5 + margins).all(axis=2)
-    tree = KDTree(images[is_near] @ crystal.lattice, balanced_tree=False, compact_nodes=False)
-    return coords @ crystal.lattice, tree, np.nonzero(is_near)[1]
+    # Along each axis, which shifts of which atoms come near the cell.
+    a, b, c = (
+        np.abs(np.arange(-n, n + 1)[:, None] + (along - 0.5)) <= 0.5 + margin
+        for n, along, margin in zip(reach.tolist(), coords.T, margins.tolist(), strict=True)
+    )
+    *shifts, sites = np.nonzero(a[:, None, None] & (b[:, None] & c))
+    images = (coords - reach)[sites] + np.transpose(shifts)
+    tree = cKDTree(images @ crystal.lattice, _LEAF_SIZE, balanced_tree=False, compact_nodes=False)
+    return coords @ crystal.lattice, tree, sites

@@ -8,8 +8,14 @@ from numpy.typing import NDArray
 
 from hullcast.chemistry.material import Crystal
 from hullcast.chemistry.neighbours import nearest_neighbours
+from hullcast.chemistry.structures.space_group import site_orbits
 
 NEIGHBOURS = 20
+
+# Any looser, and atoms that are only nearly equivalent would let site order change the answer.
+_EXACT_SYMPREC = 1e-4
+# Outside these numbers of atoms, finding the symmetry takes longer than it saves.
+_SEARCHED_SIZES = range(10, 500)
 
 
 class Graph(NamedTuple):
@@ -24,13 +30,12 @@ class Graph(NamedTuple):
 
 
 def crystal_graph(crystal: Crystal, orbits: NDArray[np.int64] | None = None) -> Graph:
-    """The graph of all atoms, or of one atom for each orbit label where `orbits` is given.
-
-    Orbits halve the cost of training. Serving goes without, because atoms that are only nearly
-    equivalent would let site order change the answer.
-    """
+    """The graph of one atom for each orbit label. By default, of exactly equivalent atoms."""
     if orbits is None:
-        orbits = np.arange(len(crystal.numbers))
+        count = len(crystal.numbers)
+        orbits = (
+            site_orbits(crystal, _EXACT_SYMPREC) if count in _SEARCHED_SIZES else np.arange(count)
+        )
     _, centres, rows, sizes = np.unique(
         orbits, return_index=True, return_inverse=True, return_counts=True
     )

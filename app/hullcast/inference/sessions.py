@@ -28,8 +28,6 @@ def open_session(network: Path, provider: str, *, threads: int = 1) -> Session:
     """One thread by default: requests run side by side, and a pool for each would only fight."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    # An arena would keep the memory of the largest batch for good.
-    options.enable_cpu_mem_arena = False
     # TF32 would make the GPU's answers differ from the CPU's.
     providers = [(CUDA, {"use_tf32": 0}), CPU] if provider == CUDA else [CPU]
     session = Session(network, options, providers)

@@ -1,4 +1,4 @@
-"""The lower convex hull of formation energies in one chemical system."""
+"""The lower convex hull of formation energies, for many compositions at once."""
 
 from typing import NamedTuple
 
@@ -9,36 +9,25 @@ from numpy.typing import NDArray
 STABILITY_THRESHOLD = 0.025
 
 _TOLERANCE = 1e-10
-_CHUNK_ENTRIES = 1_000_000
 
 
 class Mixtures(NamedTuple):
     """For each composition: the hull's energy, and the phases that mix to give it."""
 
     energies: NDArray[np.float64]
-    phases: NDArray[np.int64]  # (compositions, elements) rows of the phase table
+    phases: NDArray[np.int64]  # (compositions, elements) positions among the phases
     shares: NDArray[np.float64]  # atomic fractions; zero for a phase that isn't needed
 
 
 def lowest_mixtures(
     phases: NDArray[np.float64], energies: NDArray[np.float64], targets: NDArray[np.float64]
 ) -> Mixtures:
-    """The lowest-energy mixture of `phases` at each target. Both are rows of atomic fractions.
+    """The lowest-energy mixture at each of the `targets` (targets, elements), of its own `phases`
+    (targets, phases, elements). Both hold atomic fractions.
 
-    The first rows of `phases` must be the pure elements, in order. This is the simplex method,
-    run on all targets at once. Unlike building the hull's facets, it stays fast for any number
-    of elements.
+    The first phases must be the pure elements, in order. This is the simplex method, run on all
+    targets at once. Unlike building the hull's facets, it stays fast for any number of elements.
     """
-    size = max(1, _CHUNK_ENTRIES // (len(phases) + targets.shape[1] ** 2))
-    chunks = [
-        _simplex(phases, energies, targets[i : i + size]) for i in range(0, len(targets), size)
-    ]
-    return Mixtures(*(np.concatenate(column) for column in zip(*chunks, strict=True)))
-
-
-def _simplex(
-    phases: NDArray[np.float64], energies: NDArray[np.float64], targets: NDArray[np.float64]
-) -> Mixtures:
     count, elements = targets.shape
     basis = np.tile(np.arange(elements), (count, 1))
     inverse = np.tile(np.eye(elements), (count, 1, 1))
@@ -46,14 +35,14 @@ def _simplex(
     nudged = (targets + 1e-11 * np.exp(np.sin(np.arange(1, elements + 1))))[..., None]
     active = np.arange(count)
     while True:
-        potentials = (energies[basis[active]][:, None] @ inverse[active])[:, 0]
-        gains = energies - potentials @ phases.T
+        potentials = energies[active[:, None], basis[active]][:, None] @ inverse[active]
+        gains = energies[active] - np.einsum("te,tpe->tp", potentials[:, 0], phases[active])
         can_improve = gains.min(axis=1) < -_TOLERANCE
         active, entering = active[can_improve], gains.argmin(axis=1)[can_improve]
         if not len(active):
             break
         current, rows = inverse[active], np.arange(len(active))
-        used = (current @ phases[entering][..., None])[..., 0]
+        used = (current @ phases[active, entering][..., None])[..., 0]
         held = (current @ nudged[active])[..., 0]
         room = np.divide(held, used, out=np.full_like(held, np.inf), where=used > _TOLERANCE)
         leaving = room.argmin(axis=1)
@@ -63,5 +52,5 @@ def _simplex(
         inverse[active] = current
         basis[active, leaving] = entering
     shares = (inverse @ targets[..., None])[..., 0]
-    hull_energies = (shares * energies[basis]).sum(axis=1)
+    hull_energies = (shares * np.take_along_axis(energies, basis, axis=1)).sum(axis=1)
     return Mixtures(hull_energies, basis, np.where(shares > 1e-9, shares, 0.0))

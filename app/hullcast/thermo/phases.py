@@ -2,14 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import chain, combinations, islice
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hullcast.chemistry.composition import Composition, element_lists
 from hullcast.chemistry.elements import SYMBOLS
 from hullcast.thermo.hull import lowest_mixtures
+
+_ENTRIES_AT_ONCE = 200_000
 
 
 class Phase(NamedTuple):
@@ -39,55 +42,62 @@ class PhaseTable:
         self._rows = {composition: row for row, composition in enumerate(lowest)}
         self._energies = np.array([phase.formation_energy for phase in self._phases])
         self._numbers, self._fractions = element_lists(list(lowest))
-        self._masks = np.array([_mask(composition.numbers) for composition in lowest]).T.copy()
+        self._compounds: dict[tuple[int, ...], list[int]] = defaultdict(list)
+        for row, composition in islice(enumerate(lowest), len(elements), None):
+            self._compounds[composition.numbers].append(row)
 
     def phases_in(self, system: Sequence[int]) -> list[Phase]:
         """Every phase made only of these elements."""
-        return [self._phases[row] for row in self._rows_in(system)]
+        return [self._phases[row] for row in self._rows_in(sorted(system))]
 
     def hull_at(
         self, compositions: Sequence[Composition], *, hide_own: bool = False
     ) -> list[HullPoint]:
         """With `hide_own`, each compound meets the hull that the other phases form."""
+        rows_in = cache(self._rows_in)
+        # Problems of like size are solved together, whatever their systems.
+        groups: dict[tuple[int, int], dict[int, list[int]]] = defaultdict(dict)
+        for position, composition in enumerate(compositions):
+            rows = rows_in(composition.numbers)
+            if hide_own and len(composition.numbers) > 1:
+                own = self._rows.get(composition)
+                rows = [row for row in rows if row != own]
+            groups[len(composition.numbers), len(rows).bit_length()][position] = rows
+
         points: dict[int, HullPoint] = {}
-        for system, hidden, positions in self._problems(compositions, hide_own):
-            rows = self._rows_in(system)
-            rows = rows[rows != hidden]
-            columns = np.zeros(len(SYMBOLS) + 1, dtype=np.int64)
-            columns[list(system)] = np.arange(1, len(system) + 1)
-            phases = np.zeros((len(rows), len(system) + 1))
-            phases[np.arange(len(rows))[:, None], columns[self._numbers[rows]]] = self._fractions[
-                rows
-            ]
-            targets = np.array([compositions[position].fractions for position in positions])
-            mixtures = lowest_mixtures(phases[:, 1:], self._energies[rows], targets)
-            for position, energy, members, shares in zip(
-                positions,
-                mixtures.energies.tolist(),
-                rows[mixtures.phases].tolist(),
-                mixtures.shares.tolist(),
-                strict=True,
-            ):
-                products = [(self._phases[m], s) for m, s in zip(members, shares, strict=True) if s]
-                points[position] = HullPoint(energy, products)
+        for (elements, bits), group in groups.items():
+            remaining = iter(group)
+            while part := list(islice(remaining, max(1, _ENTRIES_AT_ONCE // (elements << bits)))):
+                solved = self._solve([compositions[p] for p in part], [group[p] for p in part])
+                points.update(zip(part, solved, strict=True))
         return [points[position] for position in range(len(compositions))]
 
-    def _problems(
-        self, compositions: Sequence[Composition], hide_own: bool
-    ) -> Iterator[tuple[tuple[int, ...], int, list[int]]]:
-        """Group compositions that share a system and a hidden row (-1 for none)."""
-        groups: dict[tuple[tuple[int, ...], int], list[int]] = defaultdict(list)
-        for position, composition in enumerate(compositions):
-            is_hidden = hide_own and len(composition.numbers) > 1
-            hidden = self._rows.get(composition, -1) if is_hidden else -1
-            groups[composition.numbers, hidden].append(position)
-        return ((system, hidden, positions) for (system, hidden), positions in groups.items())
+    def _solve(self, targets: list[Composition], choices: list[list[int]]) -> Iterator[HullPoint]:
+        # Padding repeats an element, which changes no hull.
+        width = max(map(len, choices))
+        rows = np.array([choice + choice[:1] * (width - len(choice)) for choice in choices])
+        systems, fractions = element_lists(targets)
+        phases = np.zeros((*rows.shape, systems.shape[1]))
+        for slot in range(min(systems.shape[1], self._numbers.shape[1])):
+            is_element = self._numbers[rows, slot, None] == systems[:, None]
+            phases += is_element * self._fractions[rows, slot, None]
+        mixtures = lowest_mixtures(phases, self._energies[rows], fractions)
+        for energy, members, shares in zip(
+            mixtures.energies.tolist(),
+            np.take_along_axis(rows, mixtures.phases, axis=1).tolist(),
+            mixtures.shares.tolist(),
+            strict=True,
+        ):
+            products = [(self._phases[m], s) for m, s in zip(members, shares, strict=True) if s]
+            yield HullPoint(energy, products)
 
-    def _rows_in(self, system: Sequence[int]) -> NDArray[np.int64]:
-        outside = ~_mask(system)
-        return np.flatnonzero((self._masks[0] & outside[0]) | (self._masks[1] & outside[1]) == 0)
-
-
-def _mask(numbers: Iterable[int]) -> NDArray[np.uint64]:
-    """A set of elements as 128 bits."""
-    return np.array(divmod(sum(1 << z for z in numbers), 1 << 64), dtype=np.uint64)
+    def _rows_in(self, system: Sequence[int]) -> list[int]:
+        """The elements of a sorted system, then its compounds."""
+        subsystems: Iterable[tuple[int, ...]]
+        if 2 ** len(system) < len(self._compounds):
+            sizes = range(2, len(system) + 1)
+            subsystems = chain.from_iterable(combinations(system, size) for size in sizes)
+        else:
+            subsystems = filter(set(system).issuperset, self._compounds)
+        compounds = chain.from_iterable(self._compounds.get(s, ()) for s in subsystems)
+        return [*(z - 1 for z in system), *sorted(compounds)]

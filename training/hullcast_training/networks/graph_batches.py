@@ -1,18 +1,17 @@
 """Crystal graphs for training, packed into batches of one shape so that it is compiled once."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 import keras
-import moyopy
 import numpy as np
 from tqdm import tqdm
 
-from hullcast.chemistry.material import Crystal
+from hullcast.chemistry.structures.space_group import site_orbits
 from hullcast.features.descriptors import Tensors
 from hullcast.features.graph import NEIGHBOURS, Graph, crystal_graph, join_graphs
 from hullcast_training.data import Rows
 
+_SYMPREC = 0.01  # Å
 _BATCH_ATOMS = 2048
 _BATCH_CRYSTALS = 288
 _MAX_LOG_STRAIN = 0.35
@@ -23,16 +22,7 @@ def distinct_atom_graphs(rows: Rows) -> list[Graph]:
     """Graphs of the symmetry-distinct atoms, which are 43% of all."""
     crystals = [material.crystal for material in rows if material.crystal]
     progress = tqdm(crystals, "graphs", leave=False, disable=None)
-    return [crystal_graph(crystal, _orbits(crystal)) for crystal in progress]
-
-
-def _orbits(crystal: Crystal) -> np.ndarray | None:
-    cell = moyopy.Cell(
-        crystal.lattice.tolist(), crystal.frac_coords.tolist(), crystal.numbers.tolist()
-    )
-    with suppress(ValueError):
-        return np.array(moyopy.MoyoDataset(cell, symprec=0.01).orbits)
-    return None
+    return [crystal_graph(crystal, site_orbits(crystal, _SYMPREC)) for crystal in progress]
 
 
 def draw_chances(graphs: Sequence[Graph]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Finds a cell's space group."""
+"""Finds a cell's space group, and its equivalent sites."""
 
 import logging
 import os
@@ -9,6 +9,7 @@ import numpy as np
 import spglib
 from numpy.typing import NDArray
 
+from hullcast.chemistry.material import Crystal
 from hullcast.chemistry.structures.quiet import quietly
 
 _TIGHT_SYMPREC = 0.01  # Å
@@ -39,3 +40,13 @@ def find_space_group(
         if loose := spglib.get_symmetry_dataset(cell, _LOOSE_SYMPREC, _ANGLE_TOLERANCE):
             return loose.number
     return number
+
+
+def site_orbits(crystal: Crystal, symprec: float) -> NDArray[np.int64]:
+    """A label for each atom, shared by those that symmetry makes equivalent within `symprec` Å."""
+    cell = moyopy.Cell(
+        crystal.lattice.tolist(), crystal.frac_coords.tolist(), crystal.numbers.tolist()
+    )
+    with suppress(ValueError):
+        return np.array(moyopy.MoyoDataset(cell, symprec=symprec).orbits)
+    return np.arange(len(crystal.numbers))
