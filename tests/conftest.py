@@ -13,7 +13,6 @@ from hullcast.services.engine import Engine
 from hullcast.services.references import import_references
 from hullcast.storage.cache import MemoryCache
 from hullcast.storage.database import Database
-from hullcast.storage.references import ReferenceStore
 from support.environment import ROOT, shared
 from support.servers import HULLCAST, free_port, running
 
@@ -41,7 +40,7 @@ def make_engine(models, tmp_path):
     with ExitStack() as stack:
 
         def make(cache=None, url=f"sqlite:///{tmp_path}/hullcast.db", models=models):
-            engine = Engine(models, cache or MemoryCache(), ReferenceStore(Database(url)))
+            engine = Engine(models, cache or MemoryCache(), Database(url))
             return stack.enter_context(closing(engine))
 
         yield make
@@ -78,7 +77,7 @@ def public_file():
 def public_client(models, public_file, tmp_path_factory):
     """With the Materials Project's stable phases as references."""
     database = Database(f"sqlite:///{tmp_path_factory.mktemp('public')}/hullcast.db")
-    engine = Engine(models, MemoryCache(), ReferenceStore(database))
+    engine = Engine(models, MemoryCache(), database)
     import_references(engine, public_file)
     with TestClient(create_app(engine)) as client:
         yield client

@@ -7,7 +7,6 @@ from hullcast.services.engine import Engine
 from hullcast.settings import Settings, read_settings
 from hullcast.storage.cache import MemoryCache, RedisCache
 from hullcast.storage.database import Database
-from hullcast.storage.references import ReferenceStore
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
@@ -20,7 +19,7 @@ def open_engine(settings: Settings | None = None) -> Engine:
     return Engine(
         models=models,
         cache=RedisCache(settings.redis_url) if settings.redis_url else MemoryCache(),
-        references=ReferenceStore(Database(settings.database_url)),
+        database=Database(settings.database_url),
     )
 
 

@@ -1,18 +1,20 @@
 """The parts that every service works with."""
 
-from dataclasses import dataclass
-
 from hullcast.inference.registry import Registry
 from hullcast.storage.cache import Cache
+from hullcast.storage.database import Database
+from hullcast.storage.jobs import JobStore
 from hullcast.storage.references import ReferenceStore
 
 
-@dataclass(frozen=True)
 class Engine:
-    models: Registry
-    cache: Cache
-    references: ReferenceStore
+    def __init__(self, models: Registry, cache: Cache, database: Database) -> None:
+        self.models = models
+        self.cache = cache
+        self.references = ReferenceStore(database)
+        self.jobs = JobStore(database)
+        self._database = database
 
     def close(self) -> None:
         self.cache.close()
-        self.references.close()
+        self._database.close()

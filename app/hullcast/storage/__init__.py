@@ -1,1 +1,1 @@
-"""The cache and the reference phases."""
+"""The cache, the reference phases and the jobs."""

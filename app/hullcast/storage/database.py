@@ -1,4 +1,4 @@
-"""The database: its tables, its connections and its migrations."""
+"""The database: its connections and its migrations."""
 
 import threading
 from collections.abc import Iterator
@@ -9,28 +9,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from hullcast.problems import SetupError
-
-VERSION_TABLE = "hullcast_schema_version"
-
-metadata = sa.MetaData()
-reference_sets = sa.Table(
-    "reference_sets",
-    metadata,
-    sa.Column("name", sa.String(100), primary_key=True),
-    sa.Column("version", sa.String(64), nullable=False),
-    sa.Column("source", sa.Text, nullable=False),
-)
-reference_phases = sa.Table(
-    "reference_phases",
-    metadata,
-    sa.Column("set_name", sa.String(100), sa.ForeignKey(reference_sets.c.name), primary_key=True),
-    sa.Column("position", sa.Integer, primary_key=True),
-    sa.Column("formula", sa.Text, nullable=False),
-    sa.Column("formation_energy_per_atom", sa.Double, nullable=False),
-)
+from hullcast.storage.tables import FORMAT, VERSION_TABLE
 
 _CONNECT_SECONDS = 3
 _SQLITE_LOCK_SECONDS = 30
+_MIGRATION_LOCK = int.from_bytes(b"hull")
 # Alembic keeps its state in globals.
 _MIGRATING = threading.Lock()
 
@@ -40,7 +23,7 @@ class DatabaseError(SetupError):
 
 
 class Database:
-    """Reading never creates anything, so hullcast runs where it has nowhere to write."""
+    """Reading never creates or migrates, so hullcast runs where it has nowhere to write."""
 
     def __init__(self, url: str) -> None:
         try:
@@ -59,22 +42,15 @@ class Database:
                 f"The database needs {error.name}. For PostgreSQL, install the `postgres` extra."
             )
             raise SetupError(detail) from None
-        self._is_migrated = False
 
-    def read(self, query: sa.Executable) -> list[Any]:
-        """The query's rows; none where nothing was ever stored."""
+    def read(self, query: sa.Executable, *, since_format: int = 1) -> list[Any]:
+        """The query's rows; none from a database older than the format that added its tables."""
         with self._translating_errors():
             if self._is_sqlite and not Path(self._url.database or "").is_file():
-                self._is_migrated = False
                 return []
             with self._engine.begin() as connection:
-                if not self._is_migrated:
-                    if not sa.inspect(connection).has_table(VERSION_TABLE):
-                        return []
-                    _migrate(connection)
-                rows = list(connection.execute(query))
-            self._is_migrated = True
-            return rows
+                is_there = _stored_format(connection) >= since_format
+                return list(connection.execute(query)) if is_there else []
 
     @contextmanager
     def transaction(self) -> Iterator[sa.Connection]:
@@ -82,7 +58,8 @@ class Database:
             if self._is_sqlite:
                 Path(self._url.database or "").parent.mkdir(parents=True, exist_ok=True)
             with self._engine.execution_options(writes=True).begin() as connection:
-                _migrate(connection)
+                if _stored_format(connection) < FORMAT:
+                    _migrate(connection)
                 yield connection
 
     def close(self) -> None:
@@ -93,7 +70,6 @@ class Database:
         try:
             yield
         except (sa.exc.SQLAlchemyError, OSError) as error:
-            self._is_migrated = False
             cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
             place = self._url.set(query={}).render_as_string(hide_password=True)
             raise DatabaseError(f"The database {place} can't be used: {cause}") from error
@@ -119,13 +95,22 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
     return engine
 
 
-def _migrate(connection: sa.Connection) -> None:
-    from alembic import command, config, util  # slow to import, and idle without references
+def _stored_format(connection: sa.Connection) -> int:
+    if not connection.dialect.has_table(connection, VERSION_TABLE):
+        return 0
+    stored = connection.exec_driver_sql(f"SELECT version_num FROM {VERSION_TABLE}").scalar() or "0"
+    if not stored.isdecimal() or int(stored) > FORMAT:
+        raise DatabaseError("A newer hullcast wrote this database. Upgrade hullcast.")
+    return int(stored)
 
+
+def _migrate(connection: sa.Connection) -> None:
+    from alembic import command, config  # slow to import, and seldom needed
+
+    if connection.dialect.name == "postgresql":
+        # Processes take turns, as SQLite's write lock makes them.
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
     settings = config.Config(attributes={"connection": connection})
     settings.set_main_option("script_location", "hullcast.storage:migrations")
-    try:
-        with _MIGRATING:
-            command.upgrade(settings, "head")
-    except util.CommandError:
-        raise DatabaseError("A newer hullcast wrote this database. Upgrade hullcast.") from None
+    with _MIGRATING:
+        command.upgrade(settings, "head")

@@ -13,7 +13,8 @@ import sqlalchemy as sa
 
 from hullcast.chemistry.composition import Composition
 from hullcast.chemistry.elements import ATOMIC_NUMBERS, SYMBOLS
-from hullcast.storage.database import Database, DatabaseError, reference_phases, reference_sets
+from hullcast.storage.database import Database, DatabaseError
+from hullcast.storage.tables import reference_phases, reference_sets
 from hullcast.thermo.phases import Phase, PhaseTable
 
 logger = logging.getLogger(__name__)
@@ -118,9 +119,6 @@ class ReferenceStore:
     def remove(self, name: str) -> None:
         with self._database.transaction() as connection:
             _delete(connection, name)
-
-    def close(self) -> None:
-        self._database.close()
 
     def _read_all(self) -> References:
         # One query, so that an import in between can't pair new phases with an old version.

@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from hullcast.storage.database import VERSION_TABLE
+from hullcast.storage.tables import VERSION_TABLE
 
 context.configure(connection=context.config.attributes["connection"], version_table=VERSION_TABLE)
 with context.begin_transaction():

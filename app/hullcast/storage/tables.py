@@ -1,0 +1,64 @@
+"""The tables, as the newest migration leaves them. Times are in seconds since 1970."""
+
+import sqlalchemy as sa
+
+VERSION_TABLE = "hullcast_schema_version"
+FORMAT = 2
+
+metadata = sa.MetaData()
+
+reference_sets = sa.Table(
+    "reference_sets",
+    metadata,
+    sa.Column("name", sa.String(100), primary_key=True),
+    sa.Column("version", sa.String(64), nullable=False),
+    sa.Column("source", sa.Text, nullable=False),
+)
+reference_phases = sa.Table(
+    "reference_phases",
+    metadata,
+    sa.Column("set_name", sa.String(100), sa.ForeignKey(reference_sets.c.name), primary_key=True),
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("formula", sa.Text, nullable=False),
+    sa.Column("formation_energy_per_atom", sa.Double, nullable=False),
+)
+
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    sa.Column("id", sa.String(32), primary_key=True),
+    sa.Column("status", sa.String(16), nullable=False),
+    sa.Column("error", sa.Text),
+    sa.Column("request", sa.Text, nullable=False),
+    sa.Column("model_version", sa.String(64), nullable=False),
+    sa.Column("left_out", sa.Text, nullable=False),
+    sa.Column("most_kept", sa.Integer, nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("ended_at", sa.Double),
+    sa.Column("systems", sa.Integer, nullable=False),
+    sa.Column("systems_done", sa.Integer, nullable=False),
+    sa.Column("compositions", sa.BigInteger, nullable=False),
+    sa.Column("evaluated", sa.BigInteger, nullable=False),
+    sa.Column("matched", sa.BigInteger, nullable=False),
+)
+# The systems that are still to be screened.
+job_tasks = sa.Table(
+    "job_tasks",
+    metadata,
+    sa.Column("job_id", sa.String(32), sa.ForeignKey(jobs.c.id), primary_key=True),
+    sa.Column("position", sa.Integer, primary_key=True, index=True),
+    sa.Column("system", sa.String(32), nullable=False),
+    sa.Column("claimed_until", sa.Double, nullable=False),
+    sa.Column("attempts", sa.Integer, nullable=False),
+)
+job_candidates = sa.Table(
+    "job_candidates",
+    metadata,
+    sa.Column("job_id", sa.String(32), sa.ForeignKey(jobs.c.id), primary_key=True),
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("rank", sa.Integer, primary_key=True),
+    sa.Column("probability_stable", sa.Double, nullable=False),
+    sa.Column("hull_distance", sa.Double, nullable=False),
+    sa.Column("candidate", sa.Text, nullable=False),
+    sa.Index("ix_job_candidates_probability", "job_id", "probability_stable"),
+)
