@@ -1,9 +1,9 @@
-import os
 import subprocess
 from contextlib import ExitStack, closing
 
 import pandas as pd
 import pytest
+import sqlalchemy as sa
 from fastapi.testclient import TestClient
 from hypothesis import settings
 
@@ -11,10 +11,11 @@ from hullcast.api.application import create_app
 from hullcast.inference.registry import Registry
 from hullcast.services.engine import Engine
 from hullcast.services.references import import_references
+from hullcast.settings import Settings
 from hullcast.storage.cache import MemoryCache
 from hullcast.storage.database import Database
 from support.environment import ROOT, shared
-from support.servers import HULLCAST, free_port, running
+from support.servers import HULLCAST, environment, hullcast_server, postgres_server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -24,8 +25,8 @@ settings.load_profile("seeded")
 def own_settings(tmp_path_factory):
     """No test touches the user's database or Redis."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.delenv("HULLCAST_REDIS_URL", raising=False)
-        patch.delenv("HULLCAST_DEVICE", raising=False)
+        for name in Settings.model_fields:
+            patch.delenv(f"HULLCAST_{name.upper()}", raising=False)
         patch.setenv("HULLCAST_DATABASE_URL", f"sqlite:///{tmp_path_factory.mktemp('db')}/none.db")
         yield
 
@@ -44,6 +45,26 @@ def make_engine(models, tmp_path):
             return stack.enter_context(closing(engine))
 
         yield make
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with postgres_server() as url:
+        yield url
+
+
+@pytest.fixture
+def empty_postgres(postgres):
+    with sa.create_engine(postgres, poolclass=sa.NullPool).begin() as connection:
+        connection.exec_driver_sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    return postgres
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/new/folder/hullcast.db"
+    return request.getfixturevalue("empty_postgres")
 
 
 @pytest.fixture
@@ -91,9 +112,9 @@ def phases():
 @pytest.fixture(scope="session")
 def server(tmp_path_factory, oxides_file):
     """The URL and the log of `hullcast serve`, with a few references."""
-    folder, port = tmp_path_factory.mktemp("server"), free_port()
-    env = os.environ | {"HULLCAST_DATABASE_URL": f"sqlite:///{folder}/hullcast.db"}
-    subprocess.run([*HULLCAST, "references", "import", oxides_file], env=env, check=True)
-    command = [*HULLCAST, "serve", "--port", str(port)]
-    with (folder / "log").open("w") as log, running(command, port, env=env, stdout=log, stderr=log):
-        yield f"http://127.0.0.1:{port}", folder / "log"
+    folder = tmp_path_factory.mktemp("server")
+    settings = {"database_url": f"sqlite:///{folder}/hullcast.db"}
+    command = [*HULLCAST, "references", "import", oxides_file]
+    subprocess.run(command, env=environment(settings), check=True)
+    with hullcast_server(folder / "log", **settings) as (url, _):
+        yield url, folder / "log"

@@ -16,7 +16,12 @@ ErrorCode = Literal[
     "unknown_model",
     "unsuitable_model",
     "too_large",
+    "no_such_job",
+    "job_unfinished",
     "no_such_route",
+    "unauthorized",
+    "overloaded",
+    "database_unavailable",
     "internal_error",
 ]
 WarningCode = Literal[
@@ -38,6 +43,7 @@ WarningCode = Literal[
 ]
 
 _QUOTED_CHARACTERS = 60
+_STATUSES = {"too_large": 413, "no_such_job": 404, "job_unfinished": 409}
 
 
 class InputError(ValueError):
@@ -53,11 +59,20 @@ class InputError(ValueError):
 
     @property
     def status(self) -> int:
-        return 413 if self.code == "too_large" else 422
+        return _STATUSES.get(self.code, 422)
 
 
 class SetupError(RuntimeError):
     """A setting or an installed part keeps hullcast from working."""
+
+
+class UnavailableError(RuntimeError):
+    """The same request may succeed later."""
+
+    def __init__(self, code: ErrorCode, detail: str, retry_seconds: int) -> None:
+        super().__init__(detail)
+        self.code = code
+        self.retry_seconds = retry_seconds
 
 
 class Notice(BaseModel):

@@ -1,30 +1,79 @@
-"""Builds the running parts from the settings."""
+"""Builds the running parts from the settings. What is slow to import is imported when needed."""
 
+import gc
+import sys
+from contextlib import closing
 from typing import TYPE_CHECKING
 
+from threadpoolctl import threadpool_limits
+
 from hullcast.inference.registry import Registry
+from hullcast.problems import SetupError
 from hullcast.services.engine import Engine
 from hullcast.settings import Settings, read_settings
-from hullcast.storage.cache import MemoryCache, RedisCache
+from hullcast.storage.cache import Cache, MemoryCache
 from hullcast.storage.database import Database
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
+
+    from hullcast.services.jobs.broker import Broker
+
+# The longest that a busy thread keeps the event loop waiting. Python's default is 5 ms.
+_THREAD_SWITCH_SECONDS = 0.001
 
 
 def open_engine(settings: Settings | None = None) -> Engine:
     settings = settings or read_settings()
     models = Registry(settings.models_dir, settings.device)
     models.check_calibrated()
-    return Engine(
-        models=models,
-        cache=RedisCache(settings.redis_url) if settings.redis_url else MemoryCache(),
-        database=Database(settings.database_url),
-    )
+    return Engine(models, _open_cache(settings), Database(settings.database_url))
 
 
 def open_app() -> "FastAPI":
     """The application factory that each server process calls."""
     from hullcast.api.application import create_app
 
-    return create_app(open_engine())
+    settings = read_settings()
+    app = create_app(
+        _open_server_engine(settings), api_key=settings.api_key, broker=_open_broker(settings)
+    )
+    sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
+    # Spares the collector the imports' objects, which would stall it for 0.1 s at a time.
+    gc.freeze()
+    return app
+
+
+def run_worker() -> None:
+    settings = read_settings()
+    if (broker := _open_broker(settings)) is None:
+        raise SetupError(
+            "A worker needs HULLCAST_BROKER_URL, such as redis://localhost:6379/1. "
+            "Without a broker, `hullcast serve` runs jobs itself."
+        )
+    with closing(_open_server_engine(settings)) as engine:
+        broker.work(engine)
+
+
+def _open_server_engine(settings: Settings) -> Engine:
+    # Each process would start a BLAS thread for every core, and they would fight.
+    threadpool_limits(1)
+    engine = open_engine(settings)
+    _ = engine.models.provider  # a missing GPU fails now, not at the first request
+    return engine
+
+
+def _open_cache(settings: Settings) -> Cache:
+    if not settings.redis_url:
+        return MemoryCache()
+    from hullcast.storage.redis_cache import RedisCache
+
+    return RedisCache(settings.redis_url)
+
+
+def _open_broker(settings: Settings) -> "Broker | None":
+    if not settings.broker_url:
+        return None
+    from hullcast.services.jobs.broker import Broker
+
+    return Broker(settings.broker_url)

@@ -18,6 +18,9 @@ class Settings(BaseSettings):
 
     redis_url: str | None = Field(default=None, repr=False)
     database_url: str = Field(default_factory=_default_database_url, repr=False)
+    broker_url: str | None = Field(default=None, repr=False)
+    # What a header can carry unchanged.
+    api_key: str | None = Field(default=None, repr=False, pattern="^[!-~]+$")
     device: Device = "auto"
     models_dir: DirectoryPath = SHIPPED_MODELS
 

@@ -10,7 +10,8 @@ from hullcast.services.answers import only
 from hullcast.services.entries import material_entries
 from hullcast.services.predict import predict_formation_energies
 from hullcast.services.requests import MaterialRequest
-from hullcast.storage.cache import MemoryCache, RedisCache
+from hullcast.storage.cache import MemoryCache
+from hullcast.storage.redis_cache import RedisCache
 from support.servers import free_port, redis_server, wait_until
 
 

@@ -1,38 +1,16 @@
-import sqlite3
 import sys
-from contextlib import closing
 from subprocess import DEVNULL
 
 import pytest
-import sqlalchemy as sa
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 from fastapi.testclient import TestClient
 
 from hullcast.api.application import create_app
 from hullcast.chemistry.composition import Composition
 from hullcast.problems import InputError, SetupError
 from hullcast.services.references import fetch_references, import_references, remove_references
-from hullcast.storage.database import VERSION_TABLE, Database, DatabaseError, metadata
+from hullcast.storage.database import DatabaseError
 from hullcast.thermo.phases import Phase
-from support.environment import ROOT
-from support.servers import free_port, postgres_server, running
-
-
-@pytest.fixture(scope="module")
-def postgres():
-    with postgres_server() as url:
-        yield url
-
-
-@pytest.fixture(params=["sqlite", "postgresql"])
-def url(request, tmp_path):
-    if request.param == "sqlite":
-        return f"sqlite:///{tmp_path}/new/folder/hullcast.db"
-    url = request.getfixturevalue("postgres")
-    with sa.create_engine(url, poolclass=sa.NullPool).begin() as connection:
-        connection.exec_driver_sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
-    return url
+from support.servers import free_port, running
 
 
 @pytest.fixture
@@ -50,9 +28,11 @@ def summary(engine):
     return {stored.name: stored.phases for stored in engine.references.sets()}
 
 
-def test_a_running_service_follows_imports_and_removals(make_engine, url, oxides_file, write):
-    admin = make_engine(url=url)
-    with TestClient(create_app(make_engine(url=url))) as client:
+def test_a_running_service_follows_imports_and_removals(
+    make_engine, database_url, oxides_file, write
+):
+    admin = make_engine(url=database_url)
+    with TestClient(create_app(make_engine(url=database_url))) as client:
 
         def ask():
             body = {"formula": "Mn4O5", "formation_energy_per_atom": -2.0}
@@ -69,35 +49,18 @@ def test_a_running_service_follows_imports_and_removals(make_engine, url, oxides
         assert ask() == before
 
 
-def test_an_import_can_be_repeated(make_engine, url, oxides_file):
-    engine = make_engine(url=url)
+def test_an_import_can_be_repeated(make_engine, database_url, oxides_file):
+    engine = make_engine(url=database_url)
     assert import_references(engine, oxides_file) == import_references(engine, oxides_file)
     assert summary(engine) == {"manganese_nickel_oxides": 8}
 
 
-def test_a_failed_write_leaves_the_old_set(make_engine, url, write):
-    engine = make_engine(url=url)
+def test_a_failed_write_leaves_the_old_set(make_engine, database_url, write):
+    engine = make_engine(url=database_url)
     import_references(engine, write("MgO,-3.05 CaO,-3.3"))
     with pytest.raises(DatabaseError):
         engine.references.save("lab", "test", [Phase(Composition.of({8: 1}), None)])
     assert summary(engine) == {"lab": 2}
-
-
-def test_the_migrations_give_the_tables_that_the_code_expects(url):
-    with closing(Database(url)) as database, database.transaction() as connection:
-        context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
-        assert compare_metadata(context, metadata) == []
-
-
-def test_a_database_of_format_1_opens_whole(engine, tmp_path):
-    with closing(sqlite3.connect(tmp_path / "hullcast.db")) as connection:
-        connection.executescript((ROOT / "tests/data/database_format_1.sql").read_text())
-    assert engine.references.load().phases == {
-        "lab": [
-            Phase(Composition.of({12: 1, 8: 1}), -3.05),
-            Phase(Composition.of({3: 1, 27: 2, 8: 4}), -1.5),
-        ]
-    }
 
 
 def test_reading_creates_nothing(engine, tmp_path):

@@ -44,6 +44,22 @@ def running(command, port, **options):
             process.terminate()
 
 
+def environment(settings):
+    return os.environ | {f"HULLCAST_{name.upper()}": value for name, value in settings.items()}
+
+
+@contextmanager
+def hullcast_server(log_path, *options, **settings):
+    """Yields the URL and the process."""
+    port = free_port()
+    command = [*HULLCAST, "serve", "--port", str(port), *options]
+    with (
+        log_path.open("w") as log,
+        running(command, port, env=environment(settings), stdout=log, stderr=log) as process,
+    ):
+        yield f"http://127.0.0.1:{port}", process
+
+
 def redis_server(port):
     command = [
         require_program("redis-server"),

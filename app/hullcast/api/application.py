@@ -4,16 +4,24 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
+from typing import TYPE_CHECKING
 
 from fastapi import FastAPI
 from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
 from hullcast.api.errors import add_error_handlers
-from hullcast.api.routes import predict, screen, status
+from hullcast.api.keys import STATIC_FILES, require_key
+from hullcast.api.records import RecordRequests
+from hullcast.api.routes import jobs, predict, screen, status
+from hullcast.api.service import Service
 from hullcast.inference.registry import COMPOSITION_MODEL
 from hullcast.inference.sessions import CUDA
 from hullcast.services.engine import Engine
+from hullcast.services.jobs.runner import JobRunner
+
+if TYPE_CHECKING:
+    from hullcast.services.jobs.broker import Broker
 
 logger = logging.getLogger(__name__)
 
@@ -24,13 +32,18 @@ _DESCRIPTION = (
 )
 
 
-def create_app(engine: Engine) -> FastAPI:
+def create_app(
+    engine: Engine, *, api_key: str | None = None, broker: "Broker | None" = None
+) -> FastAPI:
+    service = Service(engine, JobRunner(engine, broker))
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         provider = engine.models[COMPOSITION_MODEL].session.get_providers()[0]
         logger.info("Models run on the %s (%s).", "GPU" if provider == CUDA else "CPU", provider)
+        service.job_runner.start()
         yield
-        engine.close()
+        service.close()
 
     app = FastAPIOffline(
         title="hullcast",
@@ -38,12 +51,16 @@ def create_app(engine: Engine) -> FastAPI:
         version=version("hullcast"),
         lifespan=lifespan,
         redoc_url=None,
+        static_url=STATIC_FILES,
         # With a validator, Swagger UI would send the service's address to swagger.io.
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
     )
-    app.state.engine = engine
+    app.state.service = service
+    if api_key:
+        require_key(app, api_key)
+    app.add_middleware(RecordRequests)
     add_error_handlers(app)
-    for routes in (predict, screen, status):
+    for routes in (predict, screen, jobs, status):
         app.include_router(routes.router)
 
     @app.get("/", include_in_schema=False)

@@ -23,6 +23,7 @@ class LimitedRequest(Request):
         async for chunk in super().stream():
             size += len(chunk)
             _check_size(size)
+            self.state.body_bytes = size
             yield chunk
 
     async def json(self) -> Any:

@@ -59,4 +59,14 @@ SCREENS = _examples(
         },
     }
 )
+CAMPAIGNS = _examples(
+    {
+        "Lithium cathodes that the references lack": {
+            "elements": ["Li", "3d metals", ["P", "Si", "S"], "O"],
+            "max_subscript": 4,
+            "in_references": False,
+            "charge_neutral": True,
+        }
+    }
+)
 SYSTEMS = _examples({"A ternary": "Mn-Ni-O", "A binary": "Ti-O"})

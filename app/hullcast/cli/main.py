@@ -8,7 +8,7 @@ from hullcast.cli import references
 from hullcast.cli.output import printable
 from hullcast.cli.predict import predict
 from hullcast.cli.screen import screen
-from hullcast.cli.serve import serve
+from hullcast.cli.serve import serve, worker
 from hullcast.problems import InputError, SetupError
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (serve, predict, screen):
+for command in (serve, worker, predict, screen):
     app.command()(command)
 app.add_typer(references.app, name="references")
 

@@ -25,10 +25,16 @@ def fetch(
     url: Annotated[
         str, typer.Option(help="A mirror of the same file.", show_default=False)
     ] = public_phases.URL,
+    if_empty: Annotated[
+        bool, typer.Option("--if-empty", help="Only if there are no sets.")
+    ] = False,
 ) -> None:
     """Download the Materials Project's stable phases (1.2 MB) and import them."""
     with closing(open_engine()) as engine:
-        _report(fetch_references(engine, url))
+        if if_empty and engine.references.sets():
+            typer.echo("There are reference sets already.")
+        else:
+            _report(fetch_references(engine, url))
 
 
 @app.command("import")

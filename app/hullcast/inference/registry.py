@@ -13,15 +13,17 @@ from hullcast.chemistry.composition import Composition
 from hullcast.chemistry.material import Material
 from hullcast.features.descriptors import Tensors, featurize
 from hullcast.inference.cards import CARD_FILE, NETWORK_FILE, Card
-from hullcast.inference.sessions import Device, Session, choose_provider, open_session
+from hullcast.inference.sessions import CPU, CUDA, Device, Session, choose_provider, open_session
+from hullcast.metrics import MODEL_MATERIALS, MODEL_RUNS
 from hullcast.problems import InputError, SetupError, quote
 
 SHIPPED_MODELS = Path(str(files("hullcast_models")))
 COMPOSITION_MODEL = "composition"
 STRUCTURE_MODEL = "structure"
 
-# Atoms or elements in one run: enough to hide its overhead, and few enough to stay in cache.
-_RUN_SIZE = 512
+# Atoms or elements in one run. On a CPU, enough to hide its overhead and few enough to stay in
+# cache. On a GPU, enough to hide the launch of each kernel.
+RUN_SIZES = {CPU: 512, CUDA: 8192}
 
 
 class Model:
@@ -51,10 +53,12 @@ class Model:
         """The network's outputs by name, a row for each material."""
         names = [output.name for output in self.session.get_outputs()]
         runs = []
-        for part in _runs(materials):
+        for part in _runs(materials, RUN_SIZES[self.registry.provider]):
             inputs = featurize(self.card.descriptors, materials[part])
             inputs |= {name: values[part].astype("f") for name, values in extra_inputs.items()}
             runs.append(self.session.run(names, inputs))
+        MODEL_RUNS.labels(self.card.name).inc(len(runs))
+        MODEL_MATERIALS.labels(self.card.name).inc(len(materials))
         columns = zip(names, zip(*runs, strict=True), strict=True)
         return {name: np.concatenate(column) for name, column in columns}
 
@@ -103,10 +107,10 @@ class Registry:
         return choose_provider(self._device, model.network, sample)
 
 
-def _runs(materials: Sequence[Material]) -> Iterator[slice]:
+def _runs(materials: Sequence[Material], run_size: int) -> Iterator[slice]:
     start = size = 0
     for end, material in enumerate(materials, 1):
         size += len((material.crystal or material.composition).numbers)
-        if size >= _RUN_SIZE or end == len(materials):
+        if size >= run_size or end == len(materials):
             yield slice(start, end)
             start, size = end, 0

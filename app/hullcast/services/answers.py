@@ -10,6 +10,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from hullcast.inference.estimates import basis_of
+from hullcast.metrics import CACHE_LOOKUPS
 from hullcast.problems import InputError
 from hullcast.services.engine import Engine
 from hullcast.services.entries import Entry
@@ -44,6 +45,8 @@ def answer_all(
         with suppress(ValidationError):
             if cached:
                 answers[key] = kind.model_validate_json(cached)
+    CACHE_LOOKUPS.labels("hit").inc(len(answers))
+    CACHE_LOOKUPS.labels("miss").inc(len(distinct) - len(answers))
     groups: dict[object, dict[str, Query]] = defaultdict(dict)
     for key, query in distinct.items():
         if key not in answers:

@@ -53,10 +53,9 @@ class StabilityRequest(MaterialRequest):
 Bound = Annotated[int, Field(ge=1, le=_LARGEST_BOUND)]
 
 
-class ScreenRequest(Request):
-    """A chemical system, the compositions to try in it, and which results to keep."""
+class ScreenOptions(Request):
+    """The compositions to try in a system, and which results to keep."""
 
-    system: str | list[str] = Field(description="2 to 6 elements, as Mn-Ni-O or a list")
     max_subscript: Bound | None = Field(None, description="8, or the largest that fits the limit")
     max_atoms: Bound | None = Field(None, description="Most atoms in the reduced formula")
     include_subsystems: bool = Field(False, description="Also try compounds of fewer elements")
@@ -64,10 +63,31 @@ class ScreenRequest(Request):
     min_probability: float | None = Field(None, ge=0, le=1, description="Of being stable")
     in_references: bool | None = Field(None, description="Keep only those in, or not in, them")
     charge_neutral: bool | None = Field(None, description="Keep only those that can, or can't, be")
+
+
+class ScreenRequest(ScreenOptions):
+    """A chemical system, the compositions to try in it, and which results to keep."""
+
+    system: str | list[str] = Field(description="2 to 6 elements, as Mn-Ni-O or a list")
     limit: int = Field(50, ge=1, le=SCREEN_RESULTS, description="Most candidates to return")
 
 
-_FIELDS = [*StabilityRequest.model_fields, *ScreenRequest.model_fields, "materials", "files"]
+class CampaignRequest(ScreenOptions):
+    """Choices of elements, the compositions to try in each system, and which results to keep."""
+
+    elements: list[str | list[str]] = Field(
+        description="2 to 6 choices. Each is a symbol, a group such as `3d metals`, or a list"
+    )
+    limit: int = Field(1000, ge=1, le=SCREEN_RESULTS, description="Most candidates to keep, in all")
+
+
+_FIELDS = [
+    *StabilityRequest.model_fields,
+    *ScreenRequest.model_fields,
+    "elements",
+    "materials",
+    "files",
+]
 
 
 RequestT = TypeVar("RequestT", bound=Request)

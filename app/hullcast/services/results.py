@@ -1,6 +1,7 @@
 """What hullcast answers. Energies are in eV/atom."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from http import HTTPStatus
 from typing import Literal, Self
 
@@ -9,6 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from hullcast.inference.cards import Basis, Card
 from hullcast.inference.stability import HullMethod
 from hullcast.problems import ErrorCode, InputError, Notice
+from hullcast.services.requests import CampaignRequest
+from hullcast.storage.jobs import JobStatus
 
 Interval = tuple[float, float]
 EnergySource = Literal["predicted", "given", "reference"]
@@ -112,6 +115,37 @@ class Screen(Result):
     max_subscript: int
     evaluated: int = Field(description="Distinct compositions tried")
     matched: int = Field(description="Those that pass the filters, before the limit")
+    candidates: list[Candidate] = Field(description="Most promising first")
+
+
+class Progress(Result):
+    done: int
+    total: int
+
+
+class Job(Result):
+    id: str
+    status: JobStatus
+    error: str | None = Field(description="Why it failed")
+    progress: float = Field(description="The share of the compositions that is done")
+    systems: Progress
+    compositions: Progress
+    matched: int = Field(description="Those that have passed the filters, before the limit")
+    request: CampaignRequest
+    left_out: list[str] = Field(description="Members of a chosen group that the model lacks")
+    model: Version
+    created_at: datetime
+    ended_at: datetime | None
+
+
+class Jobs(Result):
+    jobs: list[Job]
+
+
+class JobResults(Result):
+    status: JobStatus = Field(description="Only a finished job's results cover every system")
+    total: int = Field(description="Candidates on all pages")
+    offset: int
     candidates: list[Candidate] = Field(description="Most promising first")
 
 

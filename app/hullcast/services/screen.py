@@ -1,6 +1,6 @@
 """Which compounds of a chemical system are worth a closer look."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 
@@ -15,29 +15,41 @@ from hullcast.limits import SCREEN_COMPOSITIONS
 from hullcast.problems import check_limit
 from hullcast.services.assessment import Assessment
 from hullcast.services.queries import check_elements
-from hullcast.services.requests import ScreenRequest
+from hullcast.services.requests import ScreenOptions, ScreenRequest
 from hullcast.services.results import Candidate, LikelySpaceGroup, Screen
 from hullcast.storage.references import References
 from hullcast.thermo.candidates import Candidates
 
 _DEFAULT_SUBSCRIPT = 8
-_CHUNK = 5_000
+_CHUNK = 2_500
 
 
-def screen_system(models: Registry, references: References, request: ScreenRequest) -> Screen:
-    """Rank by the chance of being stable, which weighs each energy by its uncertainty."""
+def screen_system(
+    models: Registry,
+    references: References,
+    request: ScreenRequest,
+    *,
+    least_probability: float = 0.0,
+    between_chunks: Callable[[], None] = lambda: None,
+) -> Screen:
+    """Rank by the chance of being stable, which weighs each energy by its uncertainty.
+
+    Candidates under `least_probability` count as matched, but are not returned.
+    """
     model = models[COMPOSITION_MODEL]
     system = read_system(request.system)
     check_elements(model.card, system)
     candidates = bounded_candidates(system, request)
     best: list[Candidate] = []
     matched = 0
-    for materials in _chunks(candidates):
+    for number, materials in enumerate(_chunks(candidates)):
+        if number:
+            between_chunks()
         assessment = Assessment(references, model, materials)
         rows = np.flatnonzero(_passes(assessment, request))
         matched += len(rows)
-        if len(best) == request.limit:
-            rows = rows[assessment.probabilities[rows] >= best[-1].probability_stable - 1e-6]
+        floor = best[-1].probability_stable if len(best) == request.limit else least_probability
+        rows = rows[assessment.probabilities[rows] >= floor - 1e-6]
         rows = rows[
             np.lexsort((assessment.distances[rows], -assessment.probabilities[rows].round(6)))
         ]
@@ -52,7 +64,7 @@ def screen_system(models: Registry, references: References, request: ScreenReque
     )
 
 
-def bounded_candidates(system: tuple[int, ...], request: ScreenRequest) -> Candidates:
+def bounded_candidates(system: tuple[int, ...], request: ScreenOptions) -> Candidates:
     subscript = request.max_subscript or _DEFAULT_SUBSCRIPT
     candidates = Candidates(system, subscript, request.max_atoms, request.include_subsystems)
     while request.max_subscript is None and candidates.count() > SCREEN_COMPOSITIONS:

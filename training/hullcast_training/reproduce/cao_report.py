@@ -92,7 +92,8 @@ def _curves(curves: Mapping[str, Mapping[int, float]]) -> Figure:
 
 def _matrices_and_filters(sample: Sample, filters: np.ndarray) -> Figure:
     figure = Figure(figsize=(11, 4.6), layout="constrained")
-    left, right = map(figure.add_subfigure, figure.add_gridspec(1, 2, width_ratios=(1, 1.15)))
+    grid = figure.add_gridspec(1, 2, width_ratios=(1, 1.15))
+    left, right = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
     left.suptitle("Orbital-field matrices (square root)")
     for axes, formula, matrix in zip(
         left.subplots(2, 3).flat, sample.formulas, sample.descriptors["ofm"], strict=False

@@ -1,33 +1,44 @@
 """Screens and phase diagrams of chemical systems."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Body, Path, Query, Response
+from fastapi import APIRouter, Body, Path, Query, Request, Response
 
 from hullcast.api import examples
 from hullcast.api.bodies import LimitedRoute
-from hullcast.api.dependencies import EngineDependency
 from hullcast.api.errors import PROBLEM_RESPONSES
+from hullcast.api.service import json_reply, service_of
 from hullcast.services.phase_diagram import ImageFormat, draw_phase_diagram
 from hullcast.services.requests import Bound, ScreenRequest
-from hullcast.services.results import Screen
+from hullcast.services.results import Candidate, Screen
 from hullcast.services.screen import screen_system
 from hullcast.services.spreadsheet import to_csv
 
 router = APIRouter(tags=["screen"], route_class=LimitedRoute, responses=PROBLEM_RESPONSES)
 
 _IMAGE_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
+CSV_RESPONSE: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}}}}
+TableFormat = Annotated[Literal["json", "csv"], Query(alias="format")]
 
 
-@router.post("/screen", response_model=Screen, responses={200: {"content": {"text/csv": {}}}})
-def screen(
-    request: Annotated[ScreenRequest, Body(openapi_examples=examples.SCREENS)],
-    engine: EngineDependency,
-    output: Annotated[Literal["json", "csv"], Query(alias="format")] = "json",
-) -> Screen | Response:
+def csv_reply(candidates: list[Candidate]) -> Response:
+    return Response(to_csv(candidates), media_type="text/csv")
+
+
+@router.post("/screen", response_model=Screen, responses=CSV_RESPONSE)
+async def screen(
+    asked: Annotated[ScreenRequest, Body(openapi_examples=examples.SCREENS)],
+    request: Request,
+    output: TableFormat = "json",
+) -> Response:
     """A system's compositions that are likeliest to be stable, with their likely space groups."""
-    result = screen_system(engine.models, engine.references.current(), request)
-    return Response(to_csv(result.candidates), media_type="text/csv") if output == "csv" else result
+    service = service_of(request)
+
+    def work() -> Response:
+        result = screen_system(service.engine.models, service.engine.references.current(), asked)
+        return csv_reply(result.candidates) if output == "csv" else json_reply(result)
+
+    return await service.screens.run(work)
 
 
 @router.get(
@@ -35,13 +46,16 @@ def screen(
     response_class=Response,
     responses={200: {"content": {media_type: {} for media_type in _IMAGE_TYPES.values()}}},
 )
-def phase_diagram(
+async def phase_diagram(
     system: Annotated[str, Path(openapi_examples=examples.SYSTEMS)],
-    engine: EngineDependency,
+    request: Request,
     image_format: Annotated[ImageFormat, Query(alias="format")] = "svg",
     max_subscript: Bound | None = None,
 ) -> Response:
     """Known phases and tie lines of 2 or 3 elements, with candidates coloured by hull distance."""
-    request = ScreenRequest(system=system, max_subscript=max_subscript)
-    image = draw_phase_diagram(engine.models, engine.references.current(), request, image_format)
+    service = service_of(request)
+    engine, asked = service.engine, ScreenRequest(system=system, max_subscript=max_subscript)
+    image = await service.screens.run(
+        lambda: draw_phase_diagram(engine.models, engine.references.current(), asked, image_format)
+    )
     return Response(image, media_type=_IMAGE_TYPES[image_format])

@@ -1,12 +1,15 @@
-"""The models, and the service's health."""
+"""The models, the service's health, and its metrics."""
 
 from typing import Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import Field
 
-from hullcast.api.dependencies import EngineDependency
+from hullcast.api.service import service_of
 from hullcast.inference.cards import Card
+from hullcast.metrics import exposition
 from hullcast.services.results import Result, Version
 
 router = APIRouter(tags=["status"])
@@ -37,16 +40,23 @@ class ReferenceState(Result):
     phases: int
 
 
+class JobsState(Result):
+    backend: Literal["service", "celery"]
+    state: Literal["up", "down"] = Field(description="Of the database and any broker")
+
+
 class Ready(Result):
     status: Literal["ready"]
     execution_provider: str = Field(description="The one that really runs the models")
     cache: CacheState
     references: ReferenceState
+    jobs: JobsState
 
 
 @router.get("/models")
-def models(engine: EngineDependency) -> Models:
+def models(request: Request) -> Models:
     """Each model's card: its inputs, its training data and its test figures."""
+    engine = service_of(request).engine
     return Models(
         models=[ModelCard(**dict(m.card), model_version=m.card.version) for m in engine.models]
     )
@@ -59,8 +69,10 @@ async def live() -> Live:
 
 
 @router.get("/health/ready")
-def ready(engine: EngineDependency) -> Ready:
+def ready(request: Request) -> Ready:
     """The service answers without its cache or its references, so it is ready without them too."""
+    service = service_of(request)
+    engine, runner = service.engine, service.job_runner
     references = engine.references.current()
     return Ready(
         status="ready",
@@ -77,4 +89,11 @@ def ready(engine: EngineDependency) -> Ready:
             sets=Version.of_sets(references.versions),
             phases=sum(map(len, references.phases.values())),
         ),
+        jobs=JobsState(backend=runner.backend, state="up" if runner.is_up else "down"),
     )
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def metrics() -> Response:
+    """For Prometheus, summed over the server's workers."""
+    return Response(exposition(), media_type=CONTENT_TYPE_PLAIN_0_0_4)

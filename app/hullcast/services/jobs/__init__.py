@@ -1,0 +1,1 @@
+"""Campaigns, which screen many systems in the background."""
