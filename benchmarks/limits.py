@@ -6,20 +6,14 @@ Linux only. Each case gets a new server with a 2 GB cap on its memory.
 """
 
 import json
-import os
 import random
-import re
 import resource
-import socket
-import subprocess
-import sys
+import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from itertools import islice, product
 from pathlib import Path
 
-import httpx2
+from servers import megabytes, server
 from tabulate import tabulate
 
 MEMORY_CAP = 2 * 1024**3
@@ -75,44 +69,22 @@ CASES = {
 }
 
 
-@contextmanager
-def warm_server() -> Iterator[tuple[httpx2.Client, int]]:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    server = subprocess.Popen(
-        [sys.executable, "-m", "hullcast", "serve", "--port", str(port)],
-        env=os.environ | {"HULLCAST_REDIS_URL": "", "HULLCAST_DEVICE": "cpu"},
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP)),
-    )
-    with server, httpx2.Client(base_url=f"http://127.0.0.1:{port}", timeout=120) as client:
-        try:
-            for _ in range(300):
-                with suppress(httpx2.ConnectError):
-                    client.post(
-                        SINGLE, json={"cif": cif((5.6,) * 3, ["Na 0 0 0"], CUBIC)}
-                    ).raise_for_status()
-                    break
-                time.sleep(0.1)
-            yield client, server.pid
-        finally:
-            server.terminate()
-
-
-def peak_megabytes(pid: int) -> float:
-    return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
+def cap_memory() -> None:
+    resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
 
 
 rows = []
 for name, (route, request) in CASES.items():
     body = json.dumps(request)
-    with warm_server() as (client, pid):
-        memory, start = peak_megabytes(pid), time.perf_counter()
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        server(Path(folder), preexec_fn=cap_memory) as (client, pid),
+    ):
+        client.post(SINGLE, json={"cif": cif((5.6,) * 3, ["Na 0 0 0"], CUBIC)}).raise_for_status()
+        memory, start = megabytes(pid, "VmHWM"), time.perf_counter()
         reply = client.post(route, content=body, headers={"content-type": "application/json"})
         seconds = time.perf_counter() - start
         rows.append(
-            [name, reply.status_code, f"{seconds:.3f}", f"{peak_megabytes(pid) - memory:.0f}"]
+            [name, reply.status_code, f"{seconds:.3f}", f"{megabytes(pid, 'VmHWM') - memory:.0f}"]
         )
 print(tabulate(rows, ["Request", "Status", "Seconds", "Added MB"], "github", disable_numparse=True))

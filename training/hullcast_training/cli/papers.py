@@ -34,7 +34,7 @@ def cao(
     folds: Annotated[int, typer.Option(min=2, max=20)] = 10,
     repeats: Annotated[int, typer.Option(min=1, help="The paper has 10.")] = 1,
     curve_folds: Annotated[int, typer.Option(min=1, help="Folds behind a learning curve.")] = 2,
-    epochs: Annotated[int, typer.Option(min=1)] = 120,
+    epochs: Annotated[int, typer.Option(min=1)] = 80,
     seed: Seed = 0,
 ) -> None:
     """Cross-validate Cao et al.'s CNNs and their baselines."""
