@@ -12,10 +12,10 @@ from support.structures import p1_cif, read_cif, rock_salt, rutile
 # From the CUDA provider's table in ONNX Runtime's docs/OperatorKernels.md, at opset 18: operators
 # by the types of their first input, of the four that hullcast uses. Add others from there.
 CUDA_KERNELS = {
-    "float int32 int64 bool": "Cast Concat Expand Gather Reshape Shape Slice Split Squeeze "
-    "Transpose Unsqueeze",
-    "float int32 int64": "Abs Add Div Greater GreaterOrEqual Less Max Min Mul ReduceMax ReduceMin "
-    "ReduceSum Sub TopK",
+    "float int32 int64 bool": "Cast Concat Expand Gather NonZero Reshape Shape Slice Split "
+    "Squeeze Transpose Unsqueeze",
+    "float int32 int64": "Abs Add CumSum Div Greater GreaterOrEqual Less Max Min Mul ReduceMax "
+    "ReduceMin ReduceSum Sub TopK",
     "float int32": "ReduceMean",
     "float bool": "Pad",
     "float": "Conv Cos Exp Gemm Log MatMul MaxPool Reciprocal Relu Sigmoid Sin Softmax "

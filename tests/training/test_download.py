@@ -21,6 +21,7 @@ from emmet.core.thermo import ThermoDoc
 from hullcast_training.data import (
     PHASES_FILE,
     REFERENCES_FILE,
+    STRUCTURES_FILE,
     read_source,
     read_structures,
 )
@@ -124,6 +125,7 @@ def test_the_tables_hold_the_lowest_gga_energies_with_their_cells(service, tmp_p
     }
     assert volumes[-2.1] == pytest.approx(rock_salt().volume)
     assert volumes[-3.4] == pytest.approx(rutile().volume)
+    assert pd.read_parquet(tmp_path / STRUCTURES_FILE).material_id.nunique() == len(structures) == 9
     assert "release 2099.01.01" in read_source(tmp_path)
 
 

@@ -74,7 +74,7 @@ def _calibrate_task(card: Card, run: Run, absent: Run | None, hull: ReferenceHul
 
 def fit_widths(estimates: Estimates, errors: np.ndarray) -> Weights:
     """Quantile regression of the error's logarithm, less what novelty will add to the width."""
-    signals = estimates.error_signals()
+    signals = estimates.error_signals
     usual = (np.abs(errors) - strain_energy(estimates.outputs)) / widening(estimates.notices)
     regression = QuantileRegressor(quantile=COVERAGE, alpha=0, fit_intercept=False)
     regression.fit(np.column_stack(list(signals.values())), np.log(usual.clip(min=1e-4)))

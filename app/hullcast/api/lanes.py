@@ -67,8 +67,12 @@ class SharedLane(Generic[ItemT, ResultT]):
         self._thread.shutdown()
 
     async def _drain(self) -> None:
+        count = self._run_size
         while self._waiting:
-            count = min(len(self._waiting), self._run_size)
+            # Under steady load, half of the callers are served on the event loop while the other
+            # half are in the model. Taking all who wait would leave each of the two idle in turn.
+            half = (len(self._waiting) + count + 1) // 2
+            count = min(len(self._waiting), half, self._run_size)
             await self._answer([self._waiting.popleft() for _ in range(count)])
 
     async def _answer(self, run: Sequence[tuple[ItemT, asyncio.Future[ResultT]]]) -> None:

@@ -9,25 +9,22 @@ from hullcast.chemistry.composition import Composition, element_lists
 from hullcast.chemistry.elements import ATOMIC_NUMBERS
 
 
-def _numbers(symbols: str) -> list[int]:
-    return [ATOMIC_NUMBERS[symbol] for symbol in symbols.split()]
+def _members(symbols: str) -> NDArray[np.bool_]:
+    """By atomic number."""
+    return np.isin(np.arange(len(ATOMIC_NUMBERS) + 1), [ATOMIC_NUMBERS[s] for s in symbols.split()])
 
 
-_OXYGEN = _numbers("O")
-_HALOGENS = _numbers("F Cl Br I")
-_NON_METALS = _numbers("H He C N O F Ne P S Cl Ar Se Br Kr Te I Xe")
+_OXYGEN = _members("O")
+_HALOGENS = _members("F Cl Br I")
+_NON_METALS = _members("H He C N O F Ne P S Cl Ar Se Br Kr Te I Xe")
 
 
-def families(compositions: Sequence[Composition]) -> dict[str, NDArray[np.bool_]]:
+def families(compositions: Sequence[Composition]) -> dict[str, np.ndarray]:
     """Which compositions belong to each family. Families overlap, and don't cover everything."""
     numbers, _ = element_lists(compositions)
-
-    def holds(elements: list[int]) -> NDArray[np.bool_]:
-        return np.asarray((numbers[..., None] == elements).any(axis=(1, 2)))
-
     return {
-        "oxides": holds(_OXYGEN),
-        "intermetallics": ~holds(_NON_METALS),
-        "halides": holds(_HALOGENS),
+        "oxides": _OXYGEN[numbers].any(axis=1),
+        "intermetallics": ~_NON_METALS[numbers].any(axis=1),
+        "halides": _HALOGENS[numbers].any(axis=1),
         "five or more elements": (numbers > 0).sum(axis=1) >= 5,
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -31,6 +32,7 @@ class Estimates:
     def energies(self) -> np.ndarray:
         return self.outputs["formation_energy"].astype(np.float64).round(6)
 
+    @cached_property
     def error_signals(self) -> Tensors:
         """What the logarithm of the interval's width is a linear function of."""
         signals: Tensors = {"constant": np.ones(len(self.materials))}
@@ -44,7 +46,7 @@ class Estimates:
     def half_widths(self, weights: Weights | None = None) -> np.ndarray:
         """Of the formation energy's interval, unless `weights` calibrate another."""
         weights = weights or self.card.calibration.log_half_widths[self.basis]
-        usual = np.exp(weighted_sum(weights, self.error_signals()))
+        usual = np.exp(weighted_sum(weights, self.error_signals))
         return np.asarray(usual * widening(self.notices) + strain_energy(self.outputs))
 
 

@@ -29,10 +29,11 @@ _ELASTIC_ENERGY = 5.0
 def novelty_notices(
     card: Card, materials: Sequence[Material], outputs: Tensors
 ) -> list[list[Notice]]:
+    fewest = _RARE_ELEMENT_SHARE * card.data.rows
     rare_elements = {
         z: rows
-        for z, symbol in SYMBOLS.items()
-        if (rows := card.data.element_rows.get(symbol, 0)) < _RARE_ELEMENT_SHARE * card.data.rows
+        for z in {z for material in materials for z in material.composition.numbers}
+        if (rows := card.data.element_rows.get(SYMBOLS[z], 0)) < fewest
     }
     return [
         [

@@ -65,9 +65,8 @@ def read_query(models: Registry, entry: Entry) -> Query | InputError:
         _check_fit(model.card, reading, is_stability)
     except InputError as error:
         return error
-    reading = replace(
-        reading, notices=reading.notices + _unused_input(model.card, reading.material)
-    )
+    if unused := _unused_input(model.card, reading.material):
+        reading = replace(reading, notices=reading.notices + unused)
     return Query(reading, model, getattr(request, "formation_energy_per_atom", None))
 
 

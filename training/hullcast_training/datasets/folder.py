@@ -2,7 +2,7 @@
 
 import hashlib
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +36,8 @@ def write_folder(
     rows: Rows,
     references: Iterable[Phase],
     source: str,
+    *,
+    material_ids: Sequence[str] | None = None,
     known_splits: Mapping[Composition, Split] | None = None,
 ) -> str:
     """Writes all of the tables or none, and says what they hold."""
@@ -43,13 +45,16 @@ def write_folder(
         known_splits or {}
     )
     phases = _table(rows.lowest("space_group"), splits)
-    with_cells = rows.take([row for row, material in enumerate(rows) if material.crystal])
+    cell_rows = [row for row, material in enumerate(rows) if material.crystal]
+    with_cells = rows.take(cell_rows)
     crystals = [material.crystal for material in with_cells if material.crystal]
     structures = _table(with_cells, splits).assign(
         lattice=[crystal.lattice.ravel() for crystal in crystals],
         atomic_numbers=[crystal.numbers for crystal in crystals],
         frac_coords=[crystal.frac_coords.ravel() for crystal in crystals],
     )
+    if material_ids:
+        structures["material_id"] = [material_ids[row] for row in cell_rows]
     stable = pd.DataFrame(
         [(_whole_formula(composition), energy) for composition, energy in references],
         columns=["formula", "formation_energy_per_atom"],

@@ -43,13 +43,14 @@ def download(folder: Path, *, key: str | None, endpoint: str | None = None) -> s
         raise SetupError(
             "Set MP_API_KEY to your key, from https://next-gen.materialsproject.org/api."
         )
-    materials, energies, distances, references = [], [], [], []
+    names, materials, energies, distances, references = [], [], [], [], []
     try:
         with MPRester(key, endpoint=endpoint, use_document_model=False) as client:
             release = client.db_version
             for document in _documents(client):
                 if (material := _material(document)) is None:
                     continue
+                names.append(document["material_id"])
                 materials.append(material)
                 energies.append(document["formation_energy_per_atom"])
                 distances.append(document["energy_above_hull"])
@@ -64,7 +65,7 @@ def download(folder: Path, *, key: str | None, endpoint: str | None = None) -> s
         f"011002, 2013): its {_THERMO_TYPE} energies and cells, split by composition."
     )
     rows = Rows(materials, np.array(energies), np.array(distances).clip(min=0))
-    return write_folder(folder, rows, references, source)
+    return write_folder(folder, rows, references, source, material_ids=names)
 
 
 def _documents(client: MPRester) -> Iterator[Document]:

@@ -76,7 +76,9 @@ def import_results(
     distances = np.array(energies) - [hull[material.composition] for material in materials]
     stable = {c: energy for c, energy in everything if energy <= hull[c] + _ON_HULL}
     rows = Rows(materials, np.array(energies), distances.clip(min=0))
-    return write_folder(folder, rows, map(Phase, stable, stable.values()), source, splits)
+    return write_folder(
+        folder, rows, map(Phase, stable, stable.values()), source, known_splits=splits
+    )
 
 
 def _hull_energies(phases: Sequence[Phase]) -> dict[Composition, float]:

@@ -8,10 +8,10 @@ from hullcast.thermo.hull import STABILITY_THRESHOLD
 from hullcast_training.networks.layers import (
     ElementEmbedding,
     GatedUpdate,
+    Head,
     Tensor,
     WithOwnLoss,
     bells,
-    head,
     normalise,
     smooth_absolute,
     spread_loss,
@@ -23,6 +23,20 @@ _HIDDEN = 256
 _BLOCKS = 3
 _SYMMETRY_BLOCKS = 2
 _HEADS = 4
+
+
+class Slots:
+    """How tokens are kept between attentions. Training keeps every slot, for fixed shapes."""
+
+    def __init__(self, elements: Tensor) -> None:
+        self._shape = ops.shape(elements)
+
+    def tokens(self, slotted: Tensor, *shape: int) -> Tensor:
+        """From (rows, slots, ...), with `shape` for each token."""
+        return ops.reshape(slotted, (*self._shape, *shape))
+
+    def slotted(self, tokens: Tensor, *shape: int) -> Tensor:
+        return ops.reshape(tokens, (*self._shape, *shape))
 
 
 class CompositionNetwork(WithOwnLoss):
@@ -37,8 +51,8 @@ class CompositionNetwork(WithOwnLoss):
         self.elements = ElementEmbedding(_WIDTH)
         self.amounts = layers.Dense(_WIDTH)
         self.blocks = [AttentionBlock() for _ in range(_BLOCKS)]
-        self.hull = head(_WIDTH, 1, "hull")
-        self.ground_state = head(2 * _WIDTH, len(SPACE_GROUPS) + 1, "ground_state")
+        self.hull = Head(_WIDTH, 1, "hull")
+        self.ground_state = Head(2 * _WIDTH, len(SPACE_GROUPS) + 1, "ground_state")
         self.lowest = DistanceHead()
         self.classes = {
             level: layers.Embedding(count + 1, _WIDTH) for level, count in CLASS_COUNTS.items()
@@ -47,28 +61,31 @@ class CompositionNetwork(WithOwnLoss):
         self.symmetric = DistanceHead()
 
     def call(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
-        pooled, outputs = self.read(inputs["elements"], inputs["fractions"])
-        return outputs | self.with_symmetry(pooled, inputs)
+        pooled = self.read(inputs["elements"], inputs["fractions"], Slots(inputs["elements"]))
+        return self.alone(pooled) | self.with_symmetry(pooled, inputs)
 
-    def read(self, elements: Tensor, fractions: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
-        """A vector for each composition, and all that follows from the composition alone."""
-        own = ops.expand_dims(ops.sum(fractions, axis=1), 2)
+    def read(self, elements: Tensor, fractions: Tensor, slots: Slots) -> Tensor:
+        """A vector for each composition."""
+        own = slots.tokens(ops.sum(fractions, axis=1), 1)
         # Smooth in the fractions, so that 0.333 and 1/3 give the same answer.
         waves = own * (np.pi * np.array([1, 2, 3, 4, 6, 8, 12, 16, 24], dtype="f"))
-        log_bells = bells(ops.log(own[:, :, 0] + 1e-3), -4.5, 0.0, 16)
-        amounts = ops.concatenate([own * 4.0, ops.sin(waves), ops.cos(waves), log_bells], axis=2)
-        tokens = self.elements(elements) + self.amounts(amounts)
+        log_bells = bells(ops.log(own[..., 0] + 1e-3), -4.5, 0.0, 16)
+        amounts = ops.concatenate([own * 4.0, ops.sin(waves), ops.cos(waves), log_bells], axis=-1)
+        tokens = self.elements(slots.tokens(elements)) + self.amounts(amounts)
         bias = _attention_bias(fractions)
         for block in self.blocks:
-            tokens = block(tokens, bias)
-        pooled = ops.matmul(fractions, normalise(tokens))
+            tokens = block(tokens, bias, slots=slots)
+        return ops.matmul(fractions, slots.slotted(normalise(tokens), _WIDTH))
+
+    def alone(self, pooled: Tensor) -> dict[str, Tensor]:
+        """All that follows from the composition without its symmetry."""
         logits = self.ground_state(pooled)
         outputs = {
             "hull_energy": self.hull(pooled)[..., 0] - 1.5,
             "plausible_logit": logits[..., 0],
             "space_group_logits": logits[..., 1:],
         }
-        return pooled, outputs | {f"lowest_{k}": v for k, v in self.lowest(pooled).items()}
+        return outputs | {f"lowest_{k}": v for k, v in self.lowest(pooled).items()}
 
     def with_symmetry(self, pooled: Tensor, classes: dict[str, Tensor]) -> dict[str, Tensor]:
         """The distance to the hull in the given symmetry classes.
@@ -115,8 +132,8 @@ class DistanceHead(layers.Layer):
 
     def __init__(self) -> None:
         super().__init__()
-        self.estimate = head(2 * _WIDTH, 2, "distance")
-        self.spread = head(32, 1, "spread")
+        self.estimate = Head(2 * _WIDTH, 2, "distance")
+        self.spread = Head(32, 1, "spread")
 
     def call(self, pooled: Tensor) -> dict[str, Tensor]:
         estimate = self.estimate(pooled)
@@ -136,16 +153,15 @@ class AttentionBlock(layers.Layer):
         self.update = GatedUpdate(_HIDDEN, _WIDTH)
         self.merge = layers.Dense(_WIDTH, kernel_initializer="zeros", use_bias=False)
 
-    def call(self, tokens: Tensor, bias: Tensor) -> Tensor:
-        rows, slots = ops.shape(tokens)[0], ops.shape(tokens)[1]
+    def call(self, tokens: Tensor, bias: Tensor, *, slots: Slots) -> Tensor:
         own = normalise(tokens)
         query, key, value = (
-            ops.reshape(layer(own), (rows, slots, _HEADS, layer.units // _HEADS))
+            slots.slotted(layer(own), _HEADS, layer.units // _HEADS)
             for layer in (self.query, self.key, self.value)
         )
         scores = ops.einsum("rqhc,rkhc->rhqk", query * 0.25, key) + ops.expand_dims(bias, 1)
         mixed = ops.einsum("rhqk,rkhc->rqhc", ops.softmax(scores), value)
-        tokens = tokens + self.merge(ops.reshape(mixed, (rows, slots, _WIDTH)))
+        tokens = tokens + self.merge(slots.tokens(mixed, _WIDTH))
         return tokens + self.update(normalise(tokens))
 
 

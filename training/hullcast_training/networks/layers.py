@@ -69,10 +69,16 @@ class GatedUpdate(layers.Layer):
         return self.out(self.gate(features) * self.value(features))
 
 
-def head(hidden: int, outputs: int, name: str) -> keras.Sequential:
+class Head(layers.Layer):
     """A small network to a few outputs. `optimizer` knows its last layer by name."""
-    last = layers.Dense(outputs, kernel_initializer="zeros", name=f"{name}_output")
-    return keras.Sequential([layers.Dense(hidden, activation="silu"), last])
+
+    def __init__(self, hidden: int, outputs: int, name: str) -> None:
+        super().__init__()
+        self.hidden = layers.Dense(hidden, activation="silu")
+        self.last = layers.Dense(outputs, kernel_initializer="zeros", name=f"{name}_output")
+
+    def call(self, features: Tensor) -> Tensor:
+        return self.last(self.hidden(features))
 
 
 def gather(table: Tensor, rows: Tensor) -> Tensor:

@@ -4,11 +4,13 @@ from collections.abc import Callable, Sequence
 
 import keras
 import numpy as np
+import tensorflow as tf
 from keras import ops
 
 from hullcast.chemistry.symmetry import CLASS_COUNTS, SYMMETRY_OF_SPACE_GROUP
 from hullcast.features.composition import symmetry_classes
-from hullcast_training.networks.layers import Tensor, gather
+from hullcast_training.networks.composition import Slots
+from hullcast_training.networks.layers import Tensor
 
 Graph = Callable[[dict[str, Tensor]], dict[str, Tensor]]
 
@@ -35,64 +37,91 @@ def structure_graph(members: Sequence[keras.Model]) -> Graph:
     return run
 
 
+class _UsedSlots(Slots):
+    """Only the slots in use, as plain rows. An unused slot reads as the used one before it."""
+
+    def __init__(self, is_used: Tensor) -> None:
+        flat = tf.reshape(is_used, [-1])
+        self._used = tf.where(flat)[:, 0]
+        self._token_of = tf.reshape(tf.cumsum(tf.cast(flat, tf.int32)) - 1, tf.shape(is_used))
+
+    def tokens(self, slotted: Tensor, *shape: int) -> Tensor:
+        return tf.gather(tf.reshape(slotted, [-1, *shape]), self._used)
+
+    def slotted(self, tokens: Tensor, *shape: int) -> Tensor:
+        return tf.gather(tf.reshape(tokens, [-1, *shape]), self._token_of)
+
+    def rows(self) -> Tensor:
+        """The row of each token."""
+        return self._used // tf.shape(self._token_of, tf.int64)[1]
+
+
 def composition_graph(members: Sequence[keras.Model]) -> Graph:
-    """Answers for the symmetry asked about, or for none, and for the likeliest space groups."""
+    """Answers for the symmetry asked about or, with none, for the likely space groups too.
+
+    Of the `top_energies`, only the first `likely_count` are computed.
+    """
     symmetries = list(SYMMETRY_OF_SPACE_GROUP.values())
     classes_of_group = {level: symmetry_classes(symmetries, level) for level in CLASS_COUNTS}
+    is_first = np.arange(_TOP_GROUPS) == 0
 
     def run(inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         fractions = inputs["fractions"]
-        pooled, outputs = zip(
-            *(m.read(inputs["elements"], ops.expand_dims(fractions, 1)) for m in members),
-            strict=True,
-        )
-        alone = _stacked(outputs)  # (members, rows, 1)
-        probabilities = ops.mean(ops.softmax(alone["space_group_logits"]), axis=0)[:, 0]
+        slots = _UsedSlots(inputs["elements"] > 0)
+        pooled = [
+            ops.squeeze(member.read(inputs["elements"], ops.expand_dims(fractions, 1), slots), 1)
+            for member in members
+        ]
+        alone = _stacked([m.alone(p) for m, p in zip(members, pooled, strict=True)])
+        probabilities = ops.mean(ops.softmax(alone["space_group_logits"]), axis=0)
         top_probabilities, top = ops.top_k(probabilities, _TOP_GROUPS)
-        classes = {
-            level: ops.concatenate([ops.expand_dims(inputs[level], 1), gather(table, top)], axis=1)
-            for level, table in classes_of_group.items()
-        }
-        # (members, rows, asked + top)
-        symmetric = _stacked(
-            [m.with_symmetry(p, classes) for m, p in zip(members, pooled, strict=True)]
-        )
-
-        # By definition, an element's lowest polymorph has no formation energy.
-        is_compound = ops.cast(ops.max(fractions, axis=1, keepdims=True) < 1, "float32")
-        hulls = alone["hull_energy"] * is_compound
-        hull = ops.mean(hulls, axis=0)
-        lowest = ops.mean(alone["lowest_distance"], axis=0) * is_compound
-        distances = ops.mean(symmetric["distance"], axis=0)
-        is_likely = top_probabilities >= ops.minimum(top_probabilities[:, :1], _LIKELY)
-        # A formula alone means its lowest polymorph, so no likely space group may undercut it.
-        lowest = ops.min(
-            ops.where(is_likely, ops.minimum(distances[:, 1:], lowest), lowest),
-            axis=1,
-            keepdims=True,
-        )
-        energies = hull + distances
 
         has_symmetry = inputs["crystal_system"] > 0
+        is_asked = ops.expand_dims(has_symmetry, 1)
+        is_likely = ~is_asked & (
+            top_probabilities >= ops.minimum(top_probabilities[:, :1], _LIKELY)
+        )
+        # The symmetry that was asked about takes the first slot.
+        queries = _UsedSlots(is_likely | is_first)
+        classes = {
+            level: queries.tokens(
+                ops.where(is_asked, inputs[level][:, None], tf.gather(table, top))
+            )
+            for level, table in classes_of_group.items()
+        }
+        answers = (
+            member.with_symmetry(tf.gather(vectors, queries.rows()), classes)
+            for member, vectors in zip(members, pooled, strict=True)
+        )
+        # (members, rows, slots)
+        symmetric = _stacked([{k: queries.slotted(v) for k, v in a.items()} for a in answers])
+
+        # By definition, an element's lowest polymorph has no formation energy.
+        is_compound = ops.cast(ops.max(fractions, axis=1) < 1, "float32")
+        hulls = alone["hull_energy"] * is_compound
+        hull = ops.mean(hulls, axis=0)
+        distances = ops.mean(symmetric["distance"], axis=0)
+        # A formula alone means its lowest polymorph, so no likely space group may undercut it.
+        lowest = ops.minimum(
+            ops.mean(alone["lowest_distance"], axis=0) * is_compound, ops.min(distances, axis=1)
+        )
 
         def as_asked(name: str) -> Tensor:
-            return ops.where(
-                has_symmetry, symmetric[name][:, :, 0], alone[f"lowest_{name}"][:, :, 0]
-            )
+            return ops.where(has_symmetry, symmetric[name][:, :, 0], alone[f"lowest_{name}"])
 
-        opinions = hulls[:, :, 0] + as_asked("distance")
-        asked_group = ops.one_hot(inputs["space_group"] - 1, CLASS_COUNTS["space_group"])
+        opinions = hulls + as_asked("distance")
+        asked_group = ops.one_hot(inputs["space_group"], CLASS_COUNTS["space_group"] + 1)[:, 1:]
         return {
-            "formation_energy": ops.where(has_symmetry, energies[:, 0], (hull + lowest)[:, 0]),
-            "hull_energy": hull[:, 0],
+            "formation_energy": hull + ops.where(has_symmetry, distances[:, 0], lowest),
+            "hull_energy": hull,
             "log_spread": ops.mean(as_asked("log_spread"), axis=0),
             "disagreement": ops.mean(ops.abs(opinions - ops.mean(opinions, axis=0)), axis=0),
             "stable_logit": ops.mean(as_asked("stable_logit"), axis=0),
-            "plausible_logit": ops.mean(alone["plausible_logit"], axis=0)[:, 0],
+            "plausible_logit": ops.mean(alone["plausible_logit"], axis=0),
             "space_group_probability": ops.sum(probabilities * asked_group, axis=1),
             "top_space_groups": top + np.int32(1),
             "top_probabilities": top_probabilities,
-            "top_energies": energies[:, 1:],
+            "top_energies": hull[:, None] + distances,
             "likely_count": ops.sum(ops.cast(is_likely, "int32"), axis=1),
         }
 

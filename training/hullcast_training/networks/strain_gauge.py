@@ -23,9 +23,9 @@ from hullcast_training.networks.graph_batches import (
 )
 from hullcast_training.networks.layers import (
     GatedUpdate,
+    Head,
     Tensor,
     WithOwnLoss,
-    head,
     optimizer,
     smooth_absolute,
     weighted_mean,
@@ -44,7 +44,7 @@ class StrainGauge(WithOwnLoss):
         self.network = network
         self.features = layers.Dense(_WIDTH)
         self.update = GatedUpdate(_WIDTH, _WIDTH)
-        self.readout = head(_WIDTH, 1, "strain")
+        self.readout = Head(_WIDTH, 1, "strain")
 
     def call(self, graph: dict[str, Tensor]) -> dict[str, Tensor]:
         stages = self.network.describe_atoms(graph)

@@ -7,11 +7,11 @@ from hullcast.features.magpie import element_properties
 from hullcast_training.networks.layers import (
     ElementEmbedding,
     GatedUpdate,
+    Head,
     Tensor,
     WithOwnLoss,
     bells,
     gather,
-    head,
     normalise,
     smooth_absolute,
     spread_loss,
@@ -42,8 +42,8 @@ class StructureNetwork(WithOwnLoss):
         self.reach = layers.Dense(_WIDTH)
         self.bonds = BondBasis()
         self.blocks = [MessageBlock() for _ in range(_BLOCKS)]
-        self.readout = head(_WIDTH, 2, "readout")
-        self.spread = head(32, 1, "spread")
+        self.readout = Head(_WIDTH, 2, "readout")
+        self.spread = Head(32, 1, "spread")
 
     def call(self, graph: dict[str, Tensor]) -> dict[str, Tensor]:
         return self.read_out(self.describe_atoms(graph)[-1], graph)

@@ -34,6 +34,7 @@ class Validation:
     tuned: dict[str, list[Scores]]
     published: dict[str, list[Scores]]
     curves: dict[str, dict[int, float]]  # MAE by number of training crystals
+    errors: dict[str, np.ndarray]  # absolute, of every crystal in every fold
     first_filters: np.ndarray | None
 
 
@@ -64,11 +65,17 @@ def cross_validate(
         logger.info("%s, fold %d, %d crystals: MAE %.4f", name, fold + 1, len(train), scores.mae)
         return scores, trained
 
-    scores, published, curves, filters = {}, {}, {}, None
+    scores, published, curves, errors, filters = {}, {}, {}, {}, None
     for name in names:
         settings = tuned[name] | ({"epochs": epochs} if LEARNERS[name].is_network else {})
         runs = [run(name, settings, fold) for fold in range(len(splits))]
         scores[name] = [fold_scores for fold_scores, _ in runs]
+        errors[name] = np.concatenate(
+            [
+                abs(t.predicted - sample.energies[test])
+                for (_, t), (_, test) in zip(runs, splits, strict=True)
+            ]
+        )
         if name == "cnn-ofm":
             filters = runs[0][1].first_filters
         if name in PUBLISHED_SETTINGS:
@@ -83,7 +90,7 @@ def cross_validate(
             )
             for share in _CURVE_SHARES
         }
-    return Validation(scores, published, curves, filters)
+    return Validation(scores, published, curves, errors, filters)
 
 
 def _train(name: str, settings: Settings, train: Sample, test: Sample, seed: int) -> Trained:

@@ -36,6 +36,8 @@ def write_report(validation: Validation, sample: Sample, command: str, page: Pat
         "cao-published-settings": _published_settings_table(validation),
         "cao-curves": save_image(page, "cao-curves", _curves(validation.curves), "Learning curves"),
     }
+    if "hybrid" in validation.errors:
+        sections["cao-errors"] = _error_spread(validation.errors["hybrid"])
     if validation.first_filters is not None:
         figure = _matrices_and_filters(sample, validation.first_filters)
         description = "Orbital-field matrices beside the 32 first-layer filters"
@@ -64,6 +66,16 @@ def _scores_table(scores: Mapping[str, Sequence[Scores]]) -> str:
             for name in _PAPER
             if name in scores
         ),
+    )
+
+
+def _error_spread(errors: np.ndarray) -> str:
+    is_worst = errors > np.quantile(errors, 0.98)
+    rest = errors[~is_worst]
+    return (
+        f"The hybrid's median error is {np.median(errors):.3f}. Its worst 2% of crystals hold "
+        f"{(errors[is_worst] ** 2).sum() / (errors**2).sum():.0%} of its squared error.\n"
+        f"Without them, its MAE is {rest.mean():.3f} and its RMSE {(rest**2).mean() ** 0.5:.3f}."
     )
 
 

@@ -90,7 +90,7 @@ def split_rows(count: int, seed: int) -> list[NDArray[np.intp]]:
 
 
 def predict(network: keras.Model, inputs: Tensors) -> NDArray[np.float64]:
-    return np.asarray(network.predict(inputs, batch_size=4096, verbose=0)[_OUTPUT], np.float64)
+    return np.asarray(network(inputs)[_OUTPUT], np.float64)
 
 
 def _train_weights(

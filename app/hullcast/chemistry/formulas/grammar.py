@@ -12,6 +12,7 @@ Amounts = dict[int, int | Fraction]
 
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
 _NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+|/[0-9]+)?(?:e[+-]?[0-9]+)?")
+_SMALL_WHOLE_NUMBER = re.compile(r"[1-9][0-9]{0,5}")
 _SYMBOL = re.compile(r"[A-Z][a-z]?")
 _VARIABLE = re.compile(r"[-+±/]?[0-9.]*[xyzδ]|[-+±][0-9.]*[a-zα-ω]|n(?![a-z])|\([-+0-9.]*[xyzδn]")
 _LARGEST_AMOUNT = 10**6
@@ -21,7 +22,7 @@ _DECIMALS = 9
 def count_atoms(formula: str) -> Amounts:
     total: Amounts = {}
     for part in formula.split(ADDUCT_DOT):
-        if re.match(r"[xyzn][A-Z(]", part) and part != formula:
+        if part != formula and re.match(r"[xyzn][A-Z(]", part):
             raise FormulaError(f"the amount of {part[1:]} is not a number")
         reader = _Reader(part)
         multiple = reader.amount("the compound")
@@ -64,6 +65,8 @@ class _Reader:
             raise FormulaError(
                 f"the amount of {owner} is not a number. Put in the value that you mean"
             )
+        if _SMALL_WHOLE_NUMBER.fullmatch(written):
+            return int(written)
         if re.match("0[0-9]", written):
             raise FormulaError(f"the amount {written} starts with a zero")
         if "e" in written or re.search("/0+$", written):

@@ -41,6 +41,8 @@ _AMBIGUOUS_DOT = re.compile(
 
 def plain_formula(typed: str) -> tuple[str, str | None]:
     """The formula in plain notation, and the polymorph label taken off it, if any."""
+    if typed.isascii() and typed.isalnum():
+        return typed, None
     text = _without_typesetting(typed)
     text, label = _without_labels(text)
     text = _OXIDATION_STATE.sub(_without_oxidation_state, text)

@@ -16,6 +16,8 @@ _FAMILIAR_CAPITALS = re.compile(
 
 def zero_for_oxygen(formula: str) -> str | None:
     """The formula with O restored, where an amount such as 203 or 02 gives the slip away."""
+    if "0" not in formula:
+        return None
     parts = []
     for part in formula.split(ADDUCT_DOT):
         mended = re.sub(r"(?<=[A-Za-z)(])0(?=\d)", "O", part)
