@@ -279,6 +279,10 @@ COMPARISONS = {
 }
 
 
+def factor(ratio: float) -> str:
+    return f"{float(format(ratio, '.3g')):,g}×"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -291,9 +295,9 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             options.folder = Path(folder)
             for work, against, ours, theirs, target in COMPARISONS[name](options):
-                aim = f"{target:.3g}×" if target else ""
+                aim = factor(target) if target else ""
                 rows.append(
-                    [work, f"{ours:.3f}", against, f"{theirs:.2f}", f"{theirs / ours:.3g}×", aim]
+                    [work, f"{ours:.3f}", against, f"{theirs:.2f}", factor(theirs / ours), aim]
                 )
     headings = ["Work", "Seconds", "Against", "Seconds", "Ratio", "Aim"]
     print(tabulate(rows, headings, "github", disable_numparse=True))

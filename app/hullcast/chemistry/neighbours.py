@@ -4,11 +4,10 @@ A k-d tree's cost follows the number of atoms. pymatgen's grid follows the cell'
 takes gigabytes for two atoms in a 300 Å box.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import cKDTree
 
 from hullcast.chemistry.material import Crystal
 
@@ -30,7 +29,7 @@ def pairs_within(
     if centres is None:
         centres = np.arange(len(crystal.numbers))
     origins, tree, sites = _surroundings(crystal, radius)
-    found = cKDTree(origins[centres]).sparse_distance_matrix(tree, radius, output_type="ndarray")
+    found = _tree(origins[centres]).sparse_distance_matrix(tree, radius, output_type="ndarray")
     centre, site, distance = centres[found["i"]], sites[found["j"]], found["v"]
     is_other = (site != centre) | (distance > 1e-6)
     return Pairs(centre[is_other], site[is_other], distance[is_other])
@@ -54,7 +53,7 @@ def nearest_neighbours(
 
 def _surroundings(
     crystal: Crystal, radius: float
-) -> tuple[NDArray[np.float64], cKDTree, NDArray[np.int64]]:
+) -> tuple[NDArray[np.float64], Any, NDArray[np.int64]]:
     """The cell's atoms, a tree of all images within `radius` of the cell, and each image's site."""
     coords = crystal.frac_coords % 1.0
     margins = radius * np.linalg.norm(np.linalg.inv(crystal.lattice), axis=0)
@@ -66,5 +65,10 @@ def _surroundings(
     )
     *shifts, sites = np.nonzero(a[:, None, None] & (b[:, None] & c))
     images = (coords - reach)[sites] + np.transpose(shifts)
-    tree = cKDTree(images @ crystal.lattice, _LEAF_SIZE, balanced_tree=False, compact_nodes=False)
-    return coords @ crystal.lattice, tree, sites
+    return coords @ crystal.lattice, _tree(images @ crystal.lattice), sites
+
+
+def _tree(points: NDArray[np.float64]) -> Any:
+    from scipy.spatial import cKDTree  # takes half a second, which formulas need not wait for
+
+    return cKDTree(points, _LEAF_SIZE, balanced_tree=False, compact_nodes=False)

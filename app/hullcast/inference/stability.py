@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit
 
 from hullcast.chemistry.material import Material
 from hullcast.features.descriptors import Tensors
@@ -68,7 +67,8 @@ class Distances:
         if self.estimates is None and self.method == "convex-hull":
             return (self.values <= STABILITY_THRESHOLD).astype(float)
         weights = self.card.calibration.stable_logits[self.calibration_key]
-        return np.asarray(expit(weighted_sum(weights, self.stability_signals())))
+        logits = weighted_sum(weights, self.stability_signals())
+        return np.asarray(np.exp(-np.logaddexp(0, -logits)))
 
 
 def model_roles(model: Model) -> tuple[Model, Model | None]:

@@ -2,11 +2,10 @@
 
 import hashlib
 import logging
-import re
 import threading
 import time
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -20,7 +19,6 @@ from hullcast.thermo.phases import Phase, PhaseTable
 logger = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 10.0
-_STORED_ELEMENT = re.compile(r"([A-Z][a-z]?)(\d+)")
 
 
 class StoredSet(NamedTuple):
@@ -149,6 +147,12 @@ def _stored_formula(composition: Composition) -> str:
     return " ".join(f"{SYMBOLS[z]}{count}" for z, count in pairs)
 
 
+@lru_cache(maxsize=4096)
+def _stored_element(text: str) -> tuple[int, int]:
+    symbol = text.rstrip("0123456789")
+    return ATOMIC_NUMBERS[symbol], int(text[len(symbol) :])
+
+
 def _stored_composition(formula: str) -> Composition:
-    symbols, counts = zip(*_STORED_ELEMENT.findall(formula), strict=True)
-    return Composition(tuple(map(ATOMIC_NUMBERS.__getitem__, symbols)), tuple(map(int, counts)))
+    numbers, counts = zip(*map(_stored_element, formula.split()), strict=True)
+    return Composition(numbers, counts)
