@@ -23,6 +23,7 @@ class ConvolutionalSizes:
     magpie_filters: tuple[int, ...] = (32, 32, 32)
     dense_widths: tuple[int, ...] = (384, 128)
     ofm_dropout: float = 0.02
+    ofm_root: bool = True  # or the matrix as it is
 
 
 SHIPPED_SIZES = ConvolutionalSizes()
@@ -79,7 +80,7 @@ def _standardised(features: KerasTensor, training_features: np.ndarray) -> Keras
 
 
 def _orbital_field_stack(matrix: KerasTensor, sizes: ConvolutionalSizes) -> KerasTensor:
-    image = ops.expand_dims(_compressed(matrix), 3)
+    image = ops.expand_dims(_compressed(matrix) if sizes.ofm_root else matrix * 0.4, 3)
     # Early pooling would blur neighbouring orbitals, and so elements. Strides keep them apart.
     image = layers.Conv2D(32, 5, strides=2, padding="same", activation="relu")(image)
     second, *later = sizes.ofm_filters

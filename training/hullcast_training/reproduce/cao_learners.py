@@ -110,6 +110,7 @@ def _network(learner: Learner, settings: Settings, inputs: Tensors) -> keras.Mod
     if "ofm" in inputs:
         sizes["ofm_filters"] = (settings["ofm_filters"],) * (settings["ofm_convolutions"] - 1)
         sizes["ofm_dropout"] = settings["dropout"]
+        sizes["ofm_root"] = settings.get("ofm_root", True)
     if "magpie" in inputs:
         sizes["magpie_filters"] = (settings["magpie_filters"],) * settings["magpie_convolutions"]
     return convolutional_network(inputs, _OUTPUT, ConvolutionalSizes(**sizes))

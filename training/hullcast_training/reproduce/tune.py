@@ -82,6 +82,8 @@ def _suggest_network(learner: Learner, trial: Trial) -> None:
     if learner.method == "cnn":
         trial.suggest_int("first_dense", 96, 256, step=32)
         trial.suggest_int("second_dense", 32, 128, step=32)
+        if "ofm" in learner.descriptors:
+            trial.suggest_categorical("ofm_root", [True, False])
         for descriptor in learner.descriptors:
             trial.suggest_int(f"{descriptor}_convolutions", 2, 5)
             trial.suggest_int(f"{descriptor}_filters", 8, 24, step=8)
