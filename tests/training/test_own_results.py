@@ -71,6 +71,12 @@ def test_a_bad_row_is_named_and_nothing_is_written(imported, tmp_path, row, mess
     assert not (tmp_path / "data").exists()
 
 
+def test_a_folder_of_cifs_that_no_row_names_is_refused(imported, tmp_path):
+    options = ("--cifs", tmp_path, "--references", tmp_path / "known.csv")
+    with pytest.raises(InputError, match="Head the column of files"):
+        imported("id,formula,space_group,energy\nsalt,NaCl,225,-2.1\n", *options)
+
+
 def test_another_energy_scale_is_refused(imported):
     with pytest.raises(InputError, match="another energy scale"):
         imported("cif,energy\nsalt.cif,-3.4\n")

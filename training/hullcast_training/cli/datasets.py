@@ -61,6 +61,6 @@ def import_(
             "Give --base or --references. Without known phases, every result would seem stable."
         )
     contents = import_results(
-        table, cifs or table.parent, data, references=references, base=base, same_scale=same_scale
+        table, cifs, data, references=references, base=base, same_scale=same_scale
     )
     typer.echo(f"Wrote {contents} to {data}.")

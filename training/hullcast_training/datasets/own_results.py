@@ -40,7 +40,7 @@ _ON_HULL = 1e-6
 
 def import_results(
     table: Path,
-    structures: Path,
+    structures: Path | None,
     folder: Path,
     *,
     references: Path,
@@ -53,7 +53,9 @@ def import_results(
         known = read_phase_file(references)
     except InputError as error:
         raise InputError(error.code, f"{references}: {error}") from None
-    own = _read_results(table, structures)
+    own = _read_results(table, structures or table.parent)
+    if structures and not any(material.crystal for material, _ in own.values()):
+        raise _refusal(f"No row names a file in {structures}. Head the column of files `cif`.")
     phases = {row: Phase(material.composition, energy) for row, (material, energy) in own.items()}
     if not same_scale:
         check_same_scale(list(phases.values()), known, "The table", "the references")
@@ -129,9 +131,10 @@ def _structure(name: str, structures: Path) -> Material:
     name = name.replace("\\", "/")  # as a table from Windows has it
     path = structures / name
     try:
-        text = decode((path if path.is_file() else structures / f"{name}.cif").read_bytes())
-    except OSError:
+        content = (path if path.is_file() else structures / f"{name}.cif").read_bytes()
+    except (OSError, UnicodeError):
         raise _refusal(f"There is no readable file {quote(name)} in {structures}.") from None
+    text = decode(content)
     listed, *others = list_poscar(text) if looks_like_poscar(text) else list_cif(text)
     if others:
         raise _refusal(f"{quote(name)} holds {len(others) + 1} structures. Split it.")
