@@ -13,11 +13,11 @@ import time
 from itertools import islice, product
 from pathlib import Path
 
-from servers import megabytes, server
+from servers import ENERGY, megabytes, server
 from tabulate import tabulate
 
 MEMORY_CAP = 2 * 1024**3
-SINGLE, BATCH = "/predict/formation-energy", "/predict/formation-energy/batch"
+BATCH = f"{ENERGY}/batch"
 
 
 def cif(cell: tuple[float, ...], sites: list[str], symmetry: str = "") -> str:
@@ -48,15 +48,15 @@ CUBIC = "_symmetry_space_group_name_H-M Fm-3m"
 GENERAL_SITES = [f"C 0.{11 + i} 0.{37 + 2 * i}3 0.0{13 + 5 * i}" for i in range(10)]
 OPERATORS = "loop_\n_symmetry_equiv_pos_as_xyz\n" + "x,y,z\n" * 5000
 CASES = {
-    "100 atoms": (SINGLE, rattled_salt(10, 5, 2)),
-    "1,000 atoms": (SINGLE, rattled_salt(10, 10, 10)),
+    "100 atoms": (ENERGY, rattled_salt(10, 5, 2)),
+    "1,000 atoms": (ENERGY, rattled_salt(10, 10, 10)),
     "1,000 materials": (BATCH, formulas(1_000)),
     "10,000 materials": (BATCH, formulas(10_000)),
-    "A formula of 1 MB": (SINGLE, {"formula": "Fe" * 500_000}),
-    "A CIF of 3 MB": (SINGLE, {"cif": "#" * 3_000_000}),
-    "5,000 operators": (SINGLE, {"cif": cif((9, 9, 9), GENERAL_SITES, OPERATORS)}),
-    "2,744 atoms": (SINGLE, rattled_salt(14, 14, 14)),
-    "A 0.05 Å cell": (SINGLE, {"cif": cif((0.05,) * 3, GENERAL_SITES)}),
+    "A formula of 1 MB": (ENERGY, {"formula": "Fe" * 500_000}),
+    "A CIF of 3 MB": (ENERGY, {"cif": "#" * 3_000_000}),
+    "5,000 operators": (ENERGY, {"cif": cif((9, 9, 9), GENERAL_SITES, OPERATORS)}),
+    "2,744 atoms": (ENERGY, rattled_salt(14, 14, 14)),
+    "A 0.05 Å cell": (ENERGY, {"cif": cif((0.05,) * 3, GENERAL_SITES)}),
     "10,001 materials": (BATCH, {"materials": [{"formula": "H"}] * 10_001}),
     "2 million materials": (BATCH, {"materials": [{"formula": "H"}] * 2_000_000}),
     "501,000 atoms, listed": (BATCH, {"materials": [rattled_salt(10, 10, 10)] * 501}),
@@ -64,7 +64,7 @@ CASES = {
         BATCH,
         {"materials": [{"cif": cif((60,) * 3, GENERAL_SITES, CUBIC)}] * 261},
     ),
-    "A body of 60 MB": (SINGLE, {"cif": "#" * 60_000_000}),
+    "A body of 60 MB": (ENERGY, {"cif": "#" * 60_000_000}),
     "A screen of 10²⁴": ("/screen", {"system": "Li-Fe-Mn-P-O-F", "max_subscript": 10_000}),
 }
 
@@ -80,7 +80,7 @@ for name, (route, request) in CASES.items():
         tempfile.TemporaryDirectory() as folder,
         server(Path(folder), preexec_fn=cap_memory) as (client, pid),
     ):
-        client.post(SINGLE, json={"cif": cif((5.6,) * 3, ["Na 0 0 0"], CUBIC)}).raise_for_status()
+        client.post(ENERGY, json={"cif": cif((5.6,) * 3, ["Na 0 0 0"], CUBIC)}).raise_for_status()
         memory, start = megabytes(pid, "VmHWM"), time.perf_counter()
         reply = client.post(route, content=body, headers={"content-type": "application/json"})
         seconds = time.perf_counter() - start

@@ -16,6 +16,7 @@ from hullcast.chemistry.composition import Composition
 from hullcast.chemistry.material import Crystal, Material
 from hullcast.chemistry.symmetry import SYMMETRY_OF_SPACE_GROUP, SymmetryLevel
 from hullcast.chemistry.tables import decode
+from hullcast.features.descriptors import Tensors
 from hullcast.problems import InputError
 from hullcast.thermo.phase_files import read_phase_table
 from hullcast.thermo.phases import Phase
@@ -37,6 +38,8 @@ _SHIPPED_SOURCE = (
 )
 ENERGY_SCALE = "eV/atom at 0 K, GGA/GGA+U with MP2020 corrections"
 
+# In one composition: a row of the composition network's batches has this many slots.
+MOST_ELEMENTS = 14
 # With fewer, a 90% interval would rest on a handful of errors.
 _FEWEST_ROWS = 50
 
@@ -80,6 +83,10 @@ class Rows:
             material.composition: material.symmetry.class_at("space_group")
             for material in highest_first
         }
+
+
+def take_rows(tensors: Tensors, rows: NDArray[np.integer]) -> Tensors:
+    return {name: tensor[rows] for name, tensor in tensors.items()}
 
 
 def check_row_count(rows: int, model: str, split: str) -> None:

@@ -1,22 +1,20 @@
 """What routes work with: the engine, and the lanes that its work runs in."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Generic, TypeVar
+from typing import Generic
 
 from fastapi import Request, Response
 from pydantic import BaseModel
 
 from hullcast.api.lanes import Lane, SharedLane
-from hullcast.services.answers import only
+from hullcast.services.answers import AnswerT, only
 from hullcast.services.engine import Engine
 from hullcast.services.entries import Entry, material_entries
 from hullcast.services.jobs.runner import JobRunner
 from hullcast.services.predict import predict_formation_energies
 from hullcast.services.requests import MaterialRequest, StabilityRequest
-from hullcast.services.results import Answer, Failure
+from hullcast.services.results import Failure
 from hullcast.services.stability import predict_stabilities
-
-AnswerT = TypeVar("AnswerT", bound=Answer)
 
 
 class Singles(Generic[AnswerT]):
@@ -61,7 +59,7 @@ class Service:
 
 
 def service_of(request: Request) -> Service:
-    """A plain call, since a FastAPI dependency would cost a tenth of a formula's time."""
+    """A plain call, since a FastAPI dependency would be resolved again for every request."""
     service: Service = request.app.state.service
     return service
 

@@ -25,6 +25,7 @@ GROUPS = _ROWS | {
 }
 # The words that people add to a group's name, or leave out.
 _TRIMMINGS = re.compile(r"^any|(?<=\dd).?transition|metals?$|s$|[\s_-]")
+_TRIMMED_GROUPS = {_TRIMMINGS.sub("", name): symbols for name, symbols in GROUPS.items()}
 
 
 class Choice(NamedTuple):
@@ -37,10 +38,9 @@ def read_choice(typed: str | Sequence[str]) -> Choice:
     if len(typed) > FORMULA_CHARACTERS or sum(map(len, typed)) > 2 * FORMULA_CHARACTERS:
         raise InputError("invalid_system", "A choice is too long. List each element once.")
     text = typed if isinstance(typed, str) else ",".join(typed)
-    groups = {_TRIMMINGS.sub("", name): symbols for name, symbols in GROUPS.items()}
     named, grouped = [], []
     for part in map(str.strip, re.split(r"[,;|/]|\bor\b", text)):
-        if symbols := groups.get(_TRIMMINGS.sub("", part.lower())):
+        if symbols := _TRIMMED_GROUPS.get(_TRIMMINGS.sub("", part.lower())):
             grouped += symbols.split()
         elif all(symbol in ATOMIC_NUMBERS for symbol in part.split()):
             named += part.split()

@@ -58,6 +58,12 @@ class Row:
                 return energy
         raise InputError("invalid_file", f"The energy {quote(text)} is not a number in eV/atom.")
 
+    def required_energy(self) -> float:
+        if (energy := self.energy()) is None:
+            detail = "It has no value in a column named formation_energy_per_atom."
+            raise InputError("invalid_file", detail)
+        return energy
+
 
 def decode(content: bytes) -> str:
     text = content.decode("utf-8-sig", errors="replace")

@@ -24,11 +24,10 @@ from hullcast.services.results import (
     interval,
 )
 from hullcast.storage.references import References
-from hullcast.thermo.hull import STABILITY_THRESHOLD
+from hullcast.thermo.hull import ON_HULL, STABILITY_THRESHOLD
 
 # References whose hull lies this far above the learnt one, in eV/atom, are missing phases.
 _GAP = 0.2
-_ON_HULL = 1e-6
 _ROUNDING = 1e-3  # of an energy as people copy it
 # A given energy is suspect beyond this many half-widths of the interval, and this many eV/atom.
 _SUSPECT_HALF_WIDTHS = 3.0
@@ -146,7 +145,7 @@ class Assessment:
             formula=entry.phase.composition.formula,
             formation_energy_per_atom=entry.phase.formation_energy,
             energy_above_hull=above_hull,
-            is_stable=above_hull <= _ON_HULL,
+            is_stable=above_hull <= ON_HULL,
             set=entry.set_name,
         )
 

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 # Compounds within this distance of the hull, in eV/atom, count as stable.
 STABILITY_THRESHOLD = 0.025
+# Those within this one lie on it, but for rounding.
+ON_HULL = 1e-6
 
 _TOLERANCE = 1e-10
 

@@ -14,9 +14,7 @@ def read_phase_table(text: str) -> tuple[dict[int, Phase], list[str]]:
     for row in read_table(text):
         try:
             composition, formula_notices = read_formula(row.formula())
-            if (energy := row.energy()) is None:
-                raise _refusal("It has no value in a column named formation_energy_per_atom.")
-            phase = Phase(composition, energy)
+            phase = Phase(composition, row.required_energy())
             if public_phases.is_corrupt(phase):
                 corrupt.append(composition.formula)
                 continue

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from hullcast_training.cli.options import CHECKPOINTS, Checkpoints, Data, Seed
+from hullcast_training.cli.options import CHECKPOINTS, Checkpoints, Data, Seed, check_names
 
 Models = Annotated[Path, typer.Option(help="The folder of models, one subfolder each.")]
 _MODELS = Path("trained-models")
@@ -29,8 +29,7 @@ def fit(
     from hullcast_training.recipes import RECIPES
     from hullcast_training.train import train_model
 
-    if unknown := set(names) - {"all", *RECIPES}:
-        raise typer.BadParameter(f"No model {min(unknown)!r}. Choose from {', '.join(RECIPES)}.")
+    check_names(set(names) - {"all"}, RECIPES)
     for recipe in RECIPES.values() if "all" in names else map(RECIPES.__getitem__, names):
         card = train_model(
             recipe,

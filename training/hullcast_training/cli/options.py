@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +17,11 @@ def data_folder(folder: Path | None) -> Path | None:
                     f"{folder} has no {file.name}. `download` and `import` make such folders."
                 )
     return folder
+
+
+def check_names(names: Iterable[str], known: Collection[str]) -> None:
+    if unknown := set(names) - set(known):
+        raise typer.BadParameter(f"No model {min(unknown)!r}. Choose from {', '.join(known)}.")
 
 
 Data = Annotated[Path, typer.Option(help="The folder of training tables.", callback=data_folder)]

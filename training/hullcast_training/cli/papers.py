@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from pydantic import TypeAdapter
 
-from hullcast_training.cli.options import CHECKPOINTS, Checkpoints, Data, Seed
+from hullcast_training.cli.options import CHECKPOINTS, Checkpoints, Data, Seed, check_names
 from hullcast_training.data import read_phases, read_structures, references_file
 
 reproduce = typer.Typer(help="Run a paper's experiments, on its own splits.", no_args_is_help=True)
@@ -109,8 +109,7 @@ def tune(
 def _learners(names: list[str] | None) -> list[str]:
     from hullcast_training.reproduce.cao_learners import LEARNERS
 
-    if unknown := set(names or []) - set(LEARNERS):
-        raise typer.BadParameter(f"No model {min(unknown)!r}. Choose from {', '.join(LEARNERS)}.")
+    check_names(names or [], LEARNERS)
     return names or list(LEARNERS)
 
 

@@ -20,8 +20,10 @@ from hullcast.inference.energy_check import check_against_model
 from hullcast.inference.registry import Registry
 from hullcast.problems import InputError, quote
 from hullcast.thermo.energy_scale import check_energy, check_same_scale
+from hullcast.thermo.hull import ON_HULL
 from hullcast.thermo.phases import Phase, PhaseTable
 from hullcast_training.data import (
+    MOST_ELEMENTS,
     PHASES_FILE,
     Rows,
     Split,
@@ -34,8 +36,6 @@ from hullcast_training.data import (
 from hullcast_training.datasets.folder import check_unused, write_folder
 
 _MOST_REPORTED_ROWS = 20
-_MOST_ELEMENTS = 14  # that the composition network trains on
-_ON_HULL = 1e-6
 
 
 def import_results(
@@ -76,7 +76,7 @@ def import_results(
     everything = [*known, *(Phase(m.composition, energy) for m, energy in results)]
     hull = _hull_energies(everything)
     distances = np.array(energies) - [hull[material.composition] for material in materials]
-    stable = {c: energy for c, energy in everything if energy <= hull[c] + _ON_HULL}
+    stable = {c: energy for c, energy in everything if energy <= hull[c] + ON_HULL}
     rows = Rows(materials, np.array(energies), distances.clip(min=0))
     return write_folder(
         folder, rows, map(Phase, stable, stable.values()), source, known_splits=splits
@@ -96,8 +96,7 @@ def _read_results(table: Path, structures: Path) -> dict[int, tuple[Material, fl
     for row in tqdm(rows, unit="row", leave=False, disable=None):
         try:
             material = _material(row, structures)
-            if (energy := row.energy()) is None:
-                raise _refusal("It has no value in a column named formation_energy_per_atom.")
+            energy = row.required_energy()
             check_energy(Phase(material.composition, energy))
             _check_trainable(material.composition)
             results[row.number] = material, energy
@@ -149,8 +148,8 @@ def _structure(name: str, structures: Path) -> Material:
 def _check_trainable(composition: Composition) -> None:
     if (last := composition.numbers[-1]) > MAX_ATOMIC_NUMBER:
         raise _refusal(f"The networks stop at plutonium, so they can't learn {SYMBOLS[last]}.")
-    if len(composition.numbers) > _MOST_ELEMENTS:
-        raise _refusal(f"It has over {_MOST_ELEMENTS} elements.")
+    if len(composition.numbers) > MOST_ELEMENTS:
+        raise _refusal(f"It has over {MOST_ELEMENTS} elements.")
 
 
 def _refusal(detail: str) -> InputError:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from hullcast.chemistry.material import Material
 from hullcast.chemistry.symmetry import CLASS_COUNTS, SymmetryLevel
 from hullcast.features.descriptors import Tensors, featurize
-from hullcast_training.data import Rows
+from hullcast_training.data import MOST_ELEMENTS, Rows
 from hullcast_training.fit import Batch, Course
 from hullcast_training.negatives import absent_compositions, implied_hull
 from hullcast_training.networks.composition import CompositionNetwork
@@ -16,7 +16,7 @@ from hullcast_training.networks.layers import optimizer
 
 _DESCRIPTORS = ("element_lists", *CLASS_COUNTS)
 _BATCH_ROWS = 192
-_SLOTS = 14
+_SLOTS = MOST_ELEMENTS
 _COMPOSITIONS_PER_ROW = 5
 
 _NEGATIVES_PER_PHASE = 3

@@ -10,6 +10,7 @@ from keras import KerasTensor, layers, ops
 from hullcast.chemistry.symmetry import CLASS_COUNTS
 from hullcast.features.descriptors import Tensors
 from hullcast.features.magpie import MAGPIE_FEATURES
+from hullcast_training.data import take_rows
 from hullcast_training.fit import Batch, Course
 
 _MAGPIE_SIDE = 12
@@ -128,7 +129,7 @@ def regression_course(
     ((output, labels),) = validation[1].items()
 
     def batch(rows: np.ndarray) -> Batch:
-        return lambda: (_take(inputs, rows), _take(targets, rows))
+        return lambda: (take_rows(inputs, rows), take_rows(targets, rows))
 
     def batches(rng: np.random.Generator) -> list[Batch]:
         order = rng.permutation(len(targets[output]))
@@ -139,7 +140,3 @@ def regression_course(
         return float(np.abs(predicted - labels).mean())
 
     return Course(network, batches, validation_error, peak_learning_rate=1.5e-3)
-
-
-def _take(tensors: Tensors, rows: np.ndarray) -> Tensors:
-    return {name: tensor[rows] for name, tensor in tensors.items()}

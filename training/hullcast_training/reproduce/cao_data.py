@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from hullcast.chemistry.composition import Composition
 from hullcast.features.descriptors import Tensors, featurize
 from hullcast.problems import InputError
-from hullcast_training.data import Rows
+from hullcast_training.data import Rows, take_rows
 
 PAPER_CRYSTALS = 4030
 _FEWEST_CRYSTALS = 100
@@ -32,8 +32,7 @@ class Sample:
         return len(self.energies)
 
     def take(self, rows: NDArray[np.intp]) -> "Sample":
-        descriptors = {name: tensor[rows] for name, tensor in self.descriptors.items()}
-        return Sample(self.formulas[rows], descriptors, self.energies[rows])
+        return Sample(self.formulas[rows], take_rows(self.descriptors, rows), self.energies[rows])
 
 
 def family_of(composition: Composition) -> str | None:

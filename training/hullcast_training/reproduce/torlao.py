@@ -12,7 +12,7 @@ from sklearn.model_selection import train_test_split
 
 from hullcast.chemistry.symmetry import CLASS_COUNTS, SymmetryLevel
 from hullcast.features.descriptors import Tensors, featurize
-from hullcast_training.data import Rows
+from hullcast_training.data import Rows, take_rows
 from hullcast_training.networks.papers import dense_network
 
 logger = logging.getLogger(__name__)
@@ -47,10 +47,10 @@ def run_experiment(phases: Rows, *, checkpoints: Path, max_epochs: int, seed: in
     def learn(name: str, inputs: Tensors, labels: NDArray[np.float64]) -> keras.Model:
         train, test = split_rows(len(labels), seed)
         logger.info("%s: %d rows", name, len(labels))
-        weights, epochs = train_weights(_take(inputs, train), labels[train], max_epochs, seed)
+        weights, epochs = train_weights(take_rows(inputs, train), labels[train], max_epochs, seed)
         network = dense_network(inputs, _OUTPUT)
         network.set_weights(weights)
-        predicted = predict(network, _take(inputs, test))
+        predicted = predict(network, take_rows(inputs, test))
         outcomes[name] = Outcome(len(labels), epochs, labels[test], predicted)
         return network
 
@@ -70,7 +70,7 @@ def run_experiment(phases: Rows, *, checkpoints: Path, max_epochs: int, seed: in
     inputs["formation_energy"] = rows.formation_energy.astype(np.float32)
     hull_network = learn("hull, DFT energy", inputs, rows.energy_above_hull)
     given = outcomes["hull, DFT energy"]
-    test_inputs = _take(inputs, split_rows(len(rows), seed)[1])
+    test_inputs = take_rows(inputs, split_rows(len(rows), seed)[1])
     test_inputs["formation_energy"] = outcomes["space group"].predicted.astype(np.float32)
     outcomes["hull, predicted energy"] = Outcome(
         given.rows, given.epochs, given.actual, predict(hull_network, test_inputs)
@@ -116,7 +116,3 @@ def _train_weights(
 
 def _log_epoch(epoch: int, losses: dict[str, float]) -> None:
     logger.info("epoch %d: validation MAE %.4f", epoch + 1, losses["val_loss"])
-
-
-def _take(tensors: Tensors, rows: NDArray[np.intp]) -> Tensors:
-    return {name: tensor[rows] for name, tensor in tensors.items()}
