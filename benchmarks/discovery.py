@@ -14,17 +14,17 @@ import numpy as np
 from tabulate import tabulate
 from tqdm import tqdm
 
-from hullcast.chemistry.composition import Composition
-from hullcast.chemistry.elements import SYMBOLS
-from hullcast.chemistry.formulas.reader import read_formula
-from hullcast.chemistry.material import Material
-from hullcast.chemistry.systems import in_writing_order
+from hullcast.core.composition import Composition
+from hullcast.core.elements import SYMBOLS
+from hullcast.core.material import Material
+from hullcast.discovery.compositions import Candidates
 from hullcast.features.descriptors import featurize
-from hullcast.inference.registry import Registry
+from hullcast.io.formulas.reader import read_formula
+from hullcast.io.systems import in_writing_order
+from hullcast.models.registry import Registry
 from hullcast.services.requests import ScreenRequest
 from hullcast.services.screen import screen_system
 from hullcast.storage.references import References
-from hullcast.thermo.candidates import Candidates
 from hullcast.thermo.phases import Phase
 from hullcast_training.data import read_phases, read_reference_phases
 

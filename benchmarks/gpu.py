@@ -13,8 +13,8 @@ import numpy as np
 from tabulate import tabulate
 from timing import medians, seconds
 
-from hullcast.inference.registry import Registry
-from hullcast.problems import SetupError
+from hullcast.core.errors import SetupError
+from hullcast.models.registry import Registry
 from hullcast_training.data import read_structures
 
 

@@ -22,11 +22,11 @@ from servers import ENERGY, import_references, requests_per_second, server
 from tabulate import tabulate
 from timing import Comparison, medians, seconds
 
-from hullcast.chemistry.material import Material
+from hullcast.core.material import Material
 from hullcast.features.magpie import magpie
 from hullcast.features.orbital_field import orbital_field_matrices
-from hullcast.inference.estimates import estimate
-from hullcast.inference.registry import Registry
+from hullcast.models.estimates import estimate
+from hullcast.models.registry import Registry
 from hullcast.thermo.phases import PhaseTable
 from hullcast_training.data import (
     Rows,

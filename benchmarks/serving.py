@@ -20,8 +20,8 @@ from servers import ENERGY, import_references, megabytes, requests_per_second, s
 from tabulate import tabulate
 from timing import seconds
 
-from hullcast.api.examples import ROCK_SALT_CIF
-from hullcast.inference.registry import Registry
+from hullcast.models.registry import Registry
+from hullcast.server.examples import ROCK_SALT_CIF
 from hullcast_training.data import read_phases, references_file
 
 

@@ -7,8 +7,8 @@ import sqlalchemy as sa
 from fastapi.testclient import TestClient
 from hypothesis import settings
 
-from hullcast.api.application import create_app
-from hullcast.inference.registry import Registry
+from hullcast.models.registry import Registry
+from hullcast.server.application import create_app
 from hullcast.services.engine import Engine
 from hullcast.services.references import import_references
 from hullcast.settings import Settings

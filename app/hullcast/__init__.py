@@ -1,5 +1,6 @@
 """Formation energies, convex-hull stability and screens of crystals, in milliseconds."""
 
+from hullcast.core.errors import InputError, SetupError
 from hullcast.library import (
     predict_ehull,
     predict_ehull_batch,
@@ -7,7 +8,6 @@ from hullcast.library import (
     predict_formation_energy_batch,
     screen,
 )
-from hullcast.problems import InputError, SetupError
 from hullcast.services.results import Candidate, Failure, FormationEnergy, Screen, Stability
 
 __all__ = [

@@ -5,7 +5,7 @@ import traceback
 from contextvars import ContextVar
 from typing import Any
 
-from hullcast.problems import SetupError
+from hullcast.core.errors import SetupError
 
 REQUEST_ID: ContextVar[str] = ContextVar("request_id", default="-")
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from threadpoolctl import threadpool_limits
 
-from hullcast.inference.registry import Registry
-from hullcast.problems import SetupError
+from hullcast.core.errors import SetupError
+from hullcast.models.registry import Registry
 from hullcast.services.engine import Engine
 from hullcast.settings import Settings, read_settings
 from hullcast.storage.cache import Cache, MemoryCache
@@ -17,7 +17,7 @@ from hullcast.storage.database import Database
 if TYPE_CHECKING:
     from fastapi import FastAPI
 
-    from hullcast.services.jobs.broker import Broker
+    from hullcast.jobs.broker import Broker
 
 # The longest that a busy thread keeps the event loop waiting. Python's default is 5 ms.
 _THREAD_SWITCH_SECONDS = 0.001
@@ -32,7 +32,7 @@ def open_engine(settings: Settings | None = None) -> Engine:
 
 def open_app() -> "FastAPI":
     """The application factory that each server process calls."""
-    from hullcast.api.application import create_app
+    from hullcast.server.application import create_app
 
     settings = read_settings()
     app = create_app(
@@ -74,6 +74,6 @@ def _open_cache(settings: Settings) -> Cache:
 def _open_broker(settings: Settings) -> "Broker | None":
     if not settings.broker_url:
         return None
-    from hullcast.services.jobs.broker import Broker
+    from hullcast.jobs.broker import Broker
 
     return Broker(settings.broker_url)

@@ -4,9 +4,9 @@ from platformdirs import user_data_path
 from pydantic import DirectoryPath, Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from hullcast.inference.registry import SHIPPED_MODELS
-from hullcast.inference.sessions import Device
-from hullcast.problems import SetupError
+from hullcast.core.errors import SetupError
+from hullcast.models.registry import SHIPPED_MODELS
+from hullcast.models.sessions import Device
 
 
 def _default_database_url() -> str:

@@ -3,15 +3,15 @@ import pymatgen.core
 import pytest
 from matminer.featurizers.composition import ElementProperty
 
-from hullcast.chemistry.composition import Composition
-from hullcast.chemistry.elements import SYMBOLS
-from hullcast.chemistry.formulas.reader import read_formula
-from hullcast.chemistry.material import Crystal
-from hullcast.chemistry.symmetry import SYMMETRY_OF_SPACE_GROUP, UNKNOWN_SYMMETRY
+from hullcast.core.composition import Composition
+from hullcast.core.elements import SYMBOLS
+from hullcast.core.material import Crystal
+from hullcast.core.symmetry import SYMMETRY_OF_SPACE_GROUP, UNKNOWN_SYMMETRY
 from hullcast.features.composition import element_fractions, symmetry_classes
 from hullcast.features.graph import NEIGHBOURS, crystal_graph
 from hullcast.features.magpie import magpie
 from hullcast.features.orbital_field import ORBITALS, orbital_field_matrices, orbital_vectors
+from hullcast.io.formulas.reader import read_formula
 
 
 def test_element_fractions():

@@ -8,9 +8,9 @@ from threading import Event
 import pytest
 from fastapi.testclient import TestClient
 
-from hullcast.api.application import create_app
-from hullcast.services.jobs import campaigns, tasks
-from hullcast.services.jobs.plan import plan_campaign
+from hullcast.jobs import campaigns, tasks
+from hullcast.jobs.plan import plan_campaign
+from hullcast.server.application import create_app
 from hullcast.services.references import import_references
 from hullcast.services.requests import CampaignRequest
 from hullcast.storage import jobs as stored_jobs

@@ -10,8 +10,8 @@ import redis
 import sqlalchemy as sa
 from fastapi.testclient import TestClient
 
-from hullcast.api.application import create_app
-from hullcast.services.jobs.broker import Broker
+from hullcast.jobs.broker import Broker
+from hullcast.server.application import create_app
 from hullcast.services.references import import_references
 from hullcast.storage.tables import job_tasks
 from support.servers import HULLCAST, environment, free_port, redis_server, wait_until
@@ -87,7 +87,7 @@ def test_killing_one_of_two_workers_changes_no_result(
 
 
 def test_jobs_outlast_a_broker_that_is_down_or_forgets(engine, tmp_path, start_worker, monkeypatch):
-    monkeypatch.setattr("hullcast.services.jobs.runner._RETRY_SECONDS", 0.1)
+    monkeypatch.setattr("hullcast.jobs.runner._RETRY_SECONDS", 0.1)
     port = free_port()
     url = f"redis://127.0.0.1:{port}/0"
     with TestClient(create_app(engine, broker=Broker(url))) as client:

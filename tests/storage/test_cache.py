@@ -5,7 +5,7 @@ import signal
 import pytest
 import redis
 
-from hullcast.inference.registry import SHIPPED_MODELS, Registry
+from hullcast.models.registry import SHIPPED_MODELS, Registry
 from hullcast.services.answers import only
 from hullcast.services.entries import material_entries
 from hullcast.services.predict import predict_formation_energies

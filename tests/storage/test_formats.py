@@ -8,8 +8,8 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from hullcast.chemistry.composition import Composition
-from hullcast.services.jobs import campaigns
+from hullcast.core.composition import Composition
+from hullcast.jobs import campaigns
 from hullcast.services.requests import CampaignRequest
 from hullcast.storage.database import Database
 from hullcast.storage.tables import FORMAT, VERSION_TABLE, metadata

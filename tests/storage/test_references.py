@@ -4,9 +4,9 @@ from subprocess import DEVNULL
 import pytest
 from fastapi.testclient import TestClient
 
-from hullcast.api.application import create_app
-from hullcast.chemistry.composition import Composition
-from hullcast.problems import InputError, SetupError
+from hullcast.core.composition import Composition
+from hullcast.core.errors import InputError, SetupError
+from hullcast.server.application import create_app
 from hullcast.services.references import fetch_references, import_references, remove_references
 from hullcast.storage.database import DatabaseError
 from hullcast.thermo.phases import Phase

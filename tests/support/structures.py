@@ -2,8 +2,8 @@
 
 from pymatgen.core import Lattice, Structure
 
-from hullcast.chemistry.structures.cif import list_cif
-from hullcast.chemistry.structures.sites import examine
+from hullcast.io.structures.cif import list_cif
+from hullcast.io.structures.sites import examine
 
 
 def cif(cell, sites, *, symbol=None, operators=(), extra="", columns="label", name="test"):

@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hullcast.chemistry.composition import Composition
-from hullcast.thermo.candidates import Candidates
+from hullcast.core.composition import Composition
+from hullcast.discovery.compositions import Candidates
 
 
 def test_a_ternary_has_439():

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pymatgen.analysis.phase_diagram import PDEntry, PhaseDiagram
 
-from hullcast.chemistry.composition import Composition
+from hullcast.core.composition import Composition
 from hullcast.thermo.phases import Phase, PhaseTable
 
 ELEMENTS = [3, 8, 15, 26, 70, 92]

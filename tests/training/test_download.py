@@ -10,7 +10,7 @@ import pytest
 from pymatgen.core import Lattice, Structure
 from pymatgen.entries.computed_entries import ComputedStructureEntry
 
-from hullcast.problems import SetupError
+from hullcast.core.errors import SetupError
 from hullcast.services.references import import_references
 from support.structures import rock_salt, rutile
 from support.training import LIBRARY_WARNINGS, hullcast_train

@@ -5,7 +5,7 @@ import pytest
 from fastapi.testclient import TestClient
 from pymatgen.core import Structure
 
-from hullcast.problems import InputError, SetupError
+from hullcast.core.errors import InputError, SetupError
 from hullcast.runtime import open_app
 from support.environment import shared
 from support.structures import POSCAR, ROCK_SALT, cif, p1_cif

@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 
-from hullcast.chemistry.formulas.reader import read_formula
+from hullcast.io.formulas.reader import read_formula
 from support.environment import shared
 from support.training import LIBRARY_WARNINGS, hullcast_train, sliver
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from hullcast.inference.registry import SHIPPED_MODELS, Registry
+from hullcast.models.registry import SHIPPED_MODELS, Registry
 from hullcast.services.entries import material_entries
 from hullcast.services.requests import StabilityRequest
 from hullcast.services.stability import predict_stabilities

@@ -9,15 +9,15 @@ from pathlib import Path
 import numpy as np
 from sklearn.linear_model import LogisticRegression, QuantileRegressor
 
-from hullcast.chemistry.composition import Composition
-from hullcast.chemistry.material import Material
-from hullcast.chemistry.symmetry import SYMMETRY_OF_SPACE_GROUP
-from hullcast.inference.cards import Calibration, Card, Weights
-from hullcast.inference.estimates import COVERAGE, Estimates
-from hullcast.inference.novelty import strain_energy, widening
-from hullcast.inference.registry import COMPOSITION_MODEL, Model, Registry
-from hullcast.inference.stability import Distances
-from hullcast.problems import InputError
+from hullcast.core.composition import Composition
+from hullcast.core.errors import InputError
+from hullcast.core.material import Material
+from hullcast.core.symmetry import SYMMETRY_OF_SPACE_GROUP
+from hullcast.models.cards import Calibration, Card, Weights
+from hullcast.models.estimates import COVERAGE, Estimates
+from hullcast.models.novelty import strain_energy, widening
+from hullcast.models.registry import COMPOSITION_MODEL, Model, Registry
+from hullcast.models.stability import Distances
 from hullcast.thermo.hull import STABILITY_THRESHOLD
 from hullcast_training.data import Rows, read_rows
 from hullcast_training.negatives import absent_compositions

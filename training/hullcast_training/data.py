@@ -12,12 +12,12 @@ import pandas as pd
 import pymatgen.core
 from numpy.typing import NDArray
 
-from hullcast.chemistry.composition import Composition
-from hullcast.chemistry.material import Crystal, Material
-from hullcast.chemistry.symmetry import SYMMETRY_OF_SPACE_GROUP, SymmetryLevel
-from hullcast.chemistry.tables import decode
+from hullcast.core.composition import Composition
+from hullcast.core.errors import InputError
+from hullcast.core.material import Crystal, Material
+from hullcast.core.symmetry import SYMMETRY_OF_SPACE_GROUP, SymmetryLevel
 from hullcast.features.descriptors import Tensors
-from hullcast.problems import InputError
+from hullcast.io.tables import decode
 from hullcast.thermo.phase_files import read_phase_table
 from hullcast.thermo.phases import Phase
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import brier_score_loss, precision_recall_fscore_support, r2_score
 
-from hullcast.chemistry.families import families
-from hullcast.chemistry.material import Crystal
-from hullcast.inference.estimates import estimate
-from hullcast.inference.registry import COMPOSITION_MODEL, STRUCTURE_MODEL, Model, Registry
-from hullcast.inference.stability import Distances
+from hullcast.core.families import families
+from hullcast.core.material import Crystal
+from hullcast.models.estimates import estimate
+from hullcast.models.registry import COMPOSITION_MODEL, STRUCTURE_MODEL, Model, Registry
+from hullcast.models.stability import Distances
 from hullcast.thermo.hull import STABILITY_THRESHOLD
 from hullcast_training.data import Rows, Split, read_rows
 from hullcast_training.tasks import ReferenceHull, Run, task_rows, tasks_of

@@ -9,7 +9,7 @@ import tensorflow as tf
 import tf2onnx
 
 from hullcast.features.descriptors import Tensors
-from hullcast.inference.sessions import CPU, open_session
+from hullcast.models.sessions import CPU, open_session
 from hullcast_training.networks.serving import Graph
 
 _OPSET = 18

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hullcast.chemistry.composition import Composition
+from hullcast.core.composition import Composition
 from hullcast.thermo.phases import Phase, PhaseTable
 from hullcast_training.data import Rows
 

@@ -7,9 +7,9 @@ from typing import Literal
 import keras
 import numpy as np
 
-from hullcast.chemistry.symmetry import CLASS_COUNTS, SymmetryLevel
+from hullcast.core.symmetry import CLASS_COUNTS, SymmetryLevel
 from hullcast.features.descriptors import Tensors, featurize
-from hullcast.inference.cards import Requirement
+from hullcast.models.cards import Requirement
 from hullcast_training.data import Rows
 from hullcast_training.fit import Course
 from hullcast_training.networks.composition_course import composition_course

@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib.figure import Figure
 from sklearn.calibration import calibration_curve
 
-from hullcast.inference.registry import COMPOSITION_MODEL, STRUCTURE_MODEL
+from hullcast.models.registry import COMPOSITION_MODEL, STRUCTURE_MODEL
 from hullcast.thermo.hull import STABILITY_THRESHOLD
 from hullcast_training.evaluate import Evaluation, Figures, classification_figures
 from hullcast_training.pages import draw_parity, markdown_table, save_image, write_sections

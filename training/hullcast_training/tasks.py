@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from hullcast.chemistry.composition import Composition
-from hullcast.chemistry.elements import ATOMIC_NUMBERS
-from hullcast.chemistry.symmetry import CLASS_COUNTS
-from hullcast.inference.cards import Card, Requirement
-from hullcast.inference.estimates import Estimates, estimate
-from hullcast.inference.registry import Model
-from hullcast.inference.stability import (
+from hullcast.core.composition import Composition
+from hullcast.core.elements import ATOMIC_NUMBERS
+from hullcast.core.symmetry import CLASS_COUNTS
+from hullcast.models.cards import Card, Requirement
+from hullcast.models.estimates import Estimates, estimate
+from hullcast.models.registry import Model
+from hullcast.models.stability import (
     Distances,
     learned_distances,
     learned_hull_energies,

@@ -7,8 +7,8 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from hullcast.chemistry.elements import SYMBOLS
-from hullcast.inference.cards import NETWORK_FILE, Card, TrainingData
+from hullcast.core.elements import SYMBOLS
+from hullcast.models.cards import NETWORK_FILE, Card, TrainingData
 from hullcast_training.data import ENERGY_SCALE, Rows, check_row_count, read_rows, read_source
 from hullcast_training.export import export
 from hullcast_training.fit import fit

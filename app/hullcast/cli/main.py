@@ -9,7 +9,7 @@ from hullcast.cli.output import printable
 from hullcast.cli.predict import predict
 from hullcast.cli.screen import screen
 from hullcast.cli.serve import serve, worker
-from hullcast.problems import InputError, SetupError
+from hullcast.core.errors import InputError, SetupError
 
 app = typer.Typer(
     help="Formation energies, convex-hull stability and screens of crystals.",

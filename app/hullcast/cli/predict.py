@@ -10,7 +10,6 @@ from typing import Annotated
 import typer
 from tqdm import tqdm
 
-from hullcast.chemistry.formulas.reader import read_formula
 from hullcast.cli.output import (
     CsvFlag,
     JsonFlag,
@@ -19,7 +18,8 @@ from hullcast.cli.output import (
     print_data,
     print_table,
 )
-from hullcast.problems import InputError
+from hullcast.core.errors import InputError
+from hullcast.io.formulas.reader import read_formula
 from hullcast.runtime import open_engine
 from hullcast.services.entries import Entry, kind_by_name, material_entries, path_entries
 from hullcast.services.predict import predict_formation_energies

@@ -14,8 +14,8 @@ from hullcast.cli.output import (
     print_data,
     print_table,
 )
+from hullcast.plotting.phase_diagram import ImageFormat, draw_phase_diagram
 from hullcast.runtime import open_engine
-from hullcast.services.phase_diagram import ImageFormat, draw_phase_diagram
 from hullcast.services.requests import ScreenRequest, validated
 from hullcast.services.screen import screen_system
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from hullcast.chemistry.composition import Composition, element_lists
-from hullcast.chemistry.elements import MAX_ATOMIC_NUMBER
-from hullcast.chemistry.symmetry import Symmetry, SymmetryLevel
+from hullcast.core.composition import Composition, element_lists
+from hullcast.core.elements import MAX_ATOMIC_NUMBER
+from hullcast.core.symmetry import Symmetry, SymmetryLevel
 
 
 def element_fractions(compositions: Sequence[Composition]) -> NDArray[np.float32]:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hullcast.chemistry.composition import element_lists
-from hullcast.chemistry.material import Crystal, Material
-from hullcast.chemistry.symmetry import CLASS_COUNTS, SymmetryLevel
+from hullcast.core.composition import element_lists
+from hullcast.core.material import Crystal, Material
+from hullcast.core.symmetry import CLASS_COUNTS, SymmetryLevel
 from hullcast.features.composition import element_fractions, symmetry_classes
 from hullcast.features.graph import crystal_graph, join_graphs
 from hullcast.features.magpie import magpie

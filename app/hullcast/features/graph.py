@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hullcast.chemistry.material import Crystal
-from hullcast.chemistry.neighbours import nearest_neighbours
-from hullcast.chemistry.structures.space_group import site_orbits
+from hullcast.core.material import Crystal
+from hullcast.core.neighbours import nearest_neighbours
+from hullcast.core.space_group import site_orbits
 
 NEIGHBOURS = 20
 

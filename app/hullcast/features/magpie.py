@@ -7,7 +7,7 @@ from importlib.resources import files
 import numpy as np
 from numpy.typing import NDArray
 
-from hullcast.chemistry.composition import Composition, element_lists
+from hullcast.core.composition import Composition, element_lists
 
 MAGPIE_FEATURES = 132
 

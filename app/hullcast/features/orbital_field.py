@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pymatgen.core import Element
 
-from hullcast.chemistry.elements import MAX_ATOMIC_NUMBER
-from hullcast.chemistry.material import Crystal
-from hullcast.chemistry.neighbours import pairs_within
+from hullcast.core.elements import MAX_ATOMIC_NUMBER
+from hullcast.core.material import Crystal
+from hullcast.core.neighbours import pairs_within
 
 ORBITALS = tuple(
     f"{subshell}{electrons}"

@@ -9,9 +9,9 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from hullcast.inference.estimates import basis_of
+from hullcast.core.errors import InputError
 from hullcast.metrics import CACHE_LOOKUPS
-from hullcast.problems import InputError
+from hullcast.models.estimates import basis_of
 from hullcast.services.engine import Engine
 from hullcast.services.entries import Entry
 from hullcast.services.queries import Query, read_query, within_limits

@@ -4,17 +4,17 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from hullcast.chemistry.elements import SYMBOLS
-from hullcast.chemistry.material import Material
-from hullcast.inference.estimates import estimate
-from hullcast.inference.registry import COMPOSITION_MODEL, Model
-from hullcast.inference.stability import (
+from hullcast.core.elements import SYMBOLS
+from hullcast.core.errors import Notice
+from hullcast.core.material import Material
+from hullcast.models.estimates import estimate
+from hullcast.models.registry import COMPOSITION_MODEL, Model
+from hullcast.models.stability import (
     Distances,
     learned_distances,
     learned_hull_energies,
     model_roles,
 )
-from hullcast.problems import Notice
 from hullcast.services.results import (
     EnergySource,
     Product,

@@ -1,6 +1,6 @@
 """The parts that every service works with."""
 
-from hullcast.inference.registry import Registry
+from hullcast.models.registry import Registry
 from hullcast.storage.cache import Cache
 from hullcast.storage.database import Database
 from hullcast.storage.jobs import JobStore

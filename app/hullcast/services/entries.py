@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Literal
 
-from hullcast.chemistry.structures.cif import list_cif
-from hullcast.chemistry.structures.poscar import list_poscar, looks_like_poscar
-from hullcast.chemistry.structures.sites import ListedStructure
-from hullcast.chemistry.symmetry import LEVELS_FINEST_FIRST
-from hullcast.chemistry.tables import Row, decode, read_table
-from hullcast.limits import REQUEST_BYTES, REQUEST_MATERIALS, STRUCTURE_FILE_BYTES
-from hullcast.problems import InputError, check_limit
+from hullcast.core.errors import InputError, check_limit
+from hullcast.core.limits import REQUEST_BYTES, REQUEST_MATERIALS, STRUCTURE_FILE_BYTES
+from hullcast.core.symmetry import LEVELS_FINEST_FIRST
+from hullcast.io.structures.cif import list_cif
+from hullcast.io.structures.poscar import list_poscar, looks_like_poscar
+from hullcast.io.structures.sites import ListedStructure
+from hullcast.io.tables import Row, decode, read_table
 from hullcast.services.requests import MaterialRequest, StabilityRequest, validated
 from hullcast.services.results import Source
 

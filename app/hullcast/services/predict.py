@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from hullcast.inference.estimates import estimate
+from hullcast.models.estimates import estimate
 from hullcast.services.answers import answer_all
 from hullcast.services.engine import Engine
 from hullcast.services.entries import Entry

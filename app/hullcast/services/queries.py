@@ -3,17 +3,17 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from hullcast.chemistry.elements import SYMBOLS
-from hullcast.chemistry.formulas.reader import read_formula
-from hullcast.chemistry.material import Material, Reading
-from hullcast.chemistry.structures.sites import ListedStructure, examine
-from hullcast.chemistry.symmetry import LEVELS_FINEST_FIRST
-from hullcast.chemistry.symmetry_names import read_symmetry
-from hullcast.inference.cards import Card
-from hullcast.inference.registry import COMPOSITION_MODEL, STRUCTURE_MODEL, Model, Registry
-from hullcast.inference.stability import model_roles
-from hullcast.limits import REQUEST_ATOMS
-from hullcast.problems import InputError, Notice, check_limit
+from hullcast.core.elements import SYMBOLS
+from hullcast.core.errors import InputError, Notice, check_limit
+from hullcast.core.limits import REQUEST_ATOMS
+from hullcast.core.material import Material, Reading
+from hullcast.core.symmetry import LEVELS_FINEST_FIRST
+from hullcast.io.formulas.reader import read_formula
+from hullcast.io.structures.sites import ListedStructure, examine
+from hullcast.io.symmetry_names import read_symmetry
+from hullcast.models.cards import Card
+from hullcast.models.registry import COMPOSITION_MODEL, STRUCTURE_MODEL, Model, Registry
+from hullcast.models.stability import model_roles
 from hullcast.services.entries import Entry, check_material_count
 from hullcast.services.requests import MaterialRequest, StabilityRequest
 

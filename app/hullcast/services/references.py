@@ -6,9 +6,9 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from hullcast.chemistry.tables import decode
-from hullcast.inference.energy_check import check_against_model
-from hullcast.problems import InputError, SetupError, quote
+from hullcast.core.errors import InputError, SetupError, quote
+from hullcast.io.tables import decode
+from hullcast.models.energy_check import check_against_model
 from hullcast.services.engine import Engine
 from hullcast.services.entries import encodable
 from hullcast.storage.references import StoredSet

@@ -7,8 +7,8 @@ from typing import Annotated, Any, TypeVar
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from hullcast.limits import SCREEN_RESULTS
-from hullcast.problems import InputError, quote
+from hullcast.core.errors import InputError, quote
+from hullcast.core.limits import SCREEN_RESULTS
 
 _MOST_REPORTED_FAULTS = 5
 _LARGEST_BOUND = 10_000

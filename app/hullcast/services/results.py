@@ -7,9 +7,9 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from hullcast.inference.cards import Basis, Card
-from hullcast.inference.stability import HullMethod
-from hullcast.problems import ErrorCode, InputError, Notice
+from hullcast.core.errors import ErrorCode, InputError, Notice
+from hullcast.models.cards import Basis, Card
+from hullcast.models.stability import HullMethod
 from hullcast.services.requests import CampaignRequest
 from hullcast.storage.jobs import JobStatus
 

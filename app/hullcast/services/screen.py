@@ -6,19 +6,19 @@ from itertools import islice
 
 import numpy as np
 
-from hullcast.chemistry.charge import can_be_neutral
-from hullcast.chemistry.material import Material
-from hullcast.chemistry.symmetry import space_group_symbol
-from hullcast.chemistry.systems import read_system, system_name
-from hullcast.inference.registry import COMPOSITION_MODEL, Registry
-from hullcast.limits import SCREEN_COMPOSITIONS
-from hullcast.problems import check_limit
+from hullcast.core.charge import can_be_neutral
+from hullcast.core.errors import check_limit
+from hullcast.core.limits import SCREEN_COMPOSITIONS
+from hullcast.core.material import Material
+from hullcast.core.symmetry import space_group_symbol
+from hullcast.discovery.compositions import Candidates
+from hullcast.io.systems import read_system, system_name
+from hullcast.models.registry import COMPOSITION_MODEL, Registry
 from hullcast.services.assessment import Assessment
 from hullcast.services.queries import check_elements
 from hullcast.services.requests import ScreenOptions, ScreenRequest
 from hullcast.services.results import Candidate, LikelySpaceGroup, Screen
 from hullcast.storage.references import References
-from hullcast.thermo.candidates import Candidates
 
 _DEFAULT_SUBSCRIPT = 8
 _CHUNK = 2_500

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from hullcast.inference.registry import COMPOSITION_MODEL
-from hullcast.inference.stability import ENERGY_MODEL_OF_HULL_NETWORK
+from hullcast.models.registry import COMPOSITION_MODEL
+from hullcast.models.stability import ENERGY_MODEL_OF_HULL_NETWORK
 from hullcast.services.answers import answer_all
 from hullcast.services.assessment import Assessment
 from hullcast.services.engine import Engine

@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from hullcast.problems import SetupError
+from hullcast.core.errors import SetupError
 from hullcast.storage.tables import FORMAT, VERSION_TABLE
 
 _CONNECT_SECONDS = 3

@@ -9,7 +9,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from hullcast.problems import SetupError
+from hullcast.core.errors import SetupError
 
 logger = logging.getLogger(__name__)
 

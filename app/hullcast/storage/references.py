@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from hullcast.chemistry.composition import Composition
-from hullcast.chemistry.elements import ATOMIC_NUMBERS, SYMBOLS
+from hullcast.core.composition import Composition
+from hullcast.core.elements import ATOMIC_NUMBERS, SYMBOLS
 from hullcast.storage.database import Database, DatabaseError
 from hullcast.storage.tables import reference_phases, reference_sets
 from hullcast.thermo.phases import Phase, PhaseTable

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hullcast.chemistry.composition import Composition
-from hullcast.problems import InputError
+from hullcast.core.composition import Composition
+from hullcast.core.errors import InputError
 from hullcast.thermo.phases import Phase
 
 # All in eV/atom. No known compound lies below -4.5.

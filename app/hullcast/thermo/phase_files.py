@@ -1,8 +1,8 @@
 """Tables of phases and their energies."""
 
-from hullcast.chemistry.formulas.reader import read_formula
-from hullcast.chemistry.tables import read_table
-from hullcast.problems import InputError
+from hullcast.core.errors import InputError
+from hullcast.io.formulas.reader import read_formula
+from hullcast.io.tables import read_table
 from hullcast.thermo import public_phases
 from hullcast.thermo.energy_scale import check_energy
 from hullcast.thermo.phases import Phase

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hullcast.chemistry.composition import Composition, element_lists
-from hullcast.chemistry.elements import SYMBOLS
+from hullcast.core.composition import Composition, element_lists
+from hullcast.core.elements import SYMBOLS
 from hullcast.thermo.hull import lowest_mixtures
 
 _ENTRIES_AT_ONCE = 200_000

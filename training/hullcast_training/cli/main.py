@@ -7,7 +7,7 @@ from importlib.util import find_spec
 
 import typer
 
-from hullcast.problems import InputError, SetupError
+from hullcast.core.errors import InputError, SetupError
 
 
 def make_app() -> typer.Typer:

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from hullcast.chemistry.composition import Composition
-from hullcast.problems import SetupError
+from hullcast.core.composition import Composition
+from hullcast.core.errors import SetupError
 from hullcast.thermo.phases import Phase
 from hullcast_training.data import (
     PHASES_FILE,

@@ -9,11 +9,11 @@ from mp_api.client import MPRester
 from mp_api.client.core.exceptions import MPRestError
 from pymatgen.core import SETTINGS
 
-from hullcast.chemistry.elements import ATOMIC_NUMBERS, MAX_ATOMIC_NUMBER
-from hullcast.chemistry.material import Crystal, Material
-from hullcast.chemistry.structures.space_group import find_space_group
-from hullcast.chemistry.symmetry import SYMMETRY_OF_SPACE_GROUP
-from hullcast.problems import SetupError
+from hullcast.core.elements import ATOMIC_NUMBERS, MAX_ATOMIC_NUMBER
+from hullcast.core.errors import SetupError
+from hullcast.core.material import Crystal, Material
+from hullcast.core.space_group import find_space_group
+from hullcast.core.symmetry import SYMMETRY_OF_SPACE_GROUP
 from hullcast.thermo.phases import Phase
 from hullcast_training.data import Rows
 from hullcast_training.datasets.folder import check_unused, write_folder

@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from hullcast.chemistry.composition import Composition
-from hullcast.chemistry.elements import MAX_ATOMIC_NUMBER, SYMBOLS
-from hullcast.chemistry.formulas.reader import read_formula
-from hullcast.chemistry.material import Material
-from hullcast.chemistry.structures.cif import list_cif
-from hullcast.chemistry.structures.poscar import list_poscar, looks_like_poscar
-from hullcast.chemistry.structures.sites import examine
-from hullcast.chemistry.symmetry_names import read_symmetry
-from hullcast.chemistry.tables import Row, decode, read_table
-from hullcast.inference.energy_check import check_against_model
-from hullcast.inference.registry import Registry
-from hullcast.problems import InputError, quote
+from hullcast.core.composition import Composition
+from hullcast.core.elements import MAX_ATOMIC_NUMBER, SYMBOLS
+from hullcast.core.errors import InputError, quote
+from hullcast.core.material import Material
+from hullcast.io.formulas.reader import read_formula
+from hullcast.io.structures.cif import list_cif
+from hullcast.io.structures.poscar import list_poscar, looks_like_poscar
+from hullcast.io.structures.sites import examine
+from hullcast.io.symmetry_names import read_symmetry
+from hullcast.io.tables import Row, decode, read_table
+from hullcast.models.energy_check import check_against_model
+from hullcast.models.registry import Registry
 from hullcast.thermo.energy_scale import check_energy, check_same_scale
 from hullcast.thermo.hull import ON_HULL
 from hullcast.thermo.phases import Phase, PhaseTable

@@ -3,7 +3,7 @@
 import numpy as np
 from keras import layers, ops
 
-from hullcast.chemistry.symmetry import CLASS_COUNTS, SPACE_GROUPS
+from hullcast.core.symmetry import CLASS_COUNTS, SPACE_GROUPS
 from hullcast.thermo.hull import STABILITY_THRESHOLD
 from hullcast_training.networks.layers import (
     ElementEmbedding,

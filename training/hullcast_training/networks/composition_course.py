@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hullcast.chemistry.material import Material
-from hullcast.chemistry.symmetry import CLASS_COUNTS, SymmetryLevel
+from hullcast.core.material import Material
+from hullcast.core.symmetry import CLASS_COUNTS, SymmetryLevel
 from hullcast.features.descriptors import Tensors, featurize
 from hullcast_training.data import MOST_ELEMENTS, Rows
 from hullcast_training.fit import Batch, Course

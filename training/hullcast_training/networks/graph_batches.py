@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from tqdm import tqdm
 
-from hullcast.chemistry.structures.space_group import site_orbits
+from hullcast.core.space_group import site_orbits
 from hullcast.features.descriptors import Tensors
 from hullcast.features.graph import NEIGHBOURS, Graph, crystal_graph, join_graphs
 from hullcast_training.data import Rows

@@ -7,7 +7,7 @@ import numpy as np
 from keras import layers, ops
 from pymatgen.core import Element
 
-from hullcast.chemistry.elements import MAX_ATOMIC_NUMBER
+from hullcast.core.elements import MAX_ATOMIC_NUMBER
 from hullcast.features.magpie import element_properties
 from hullcast.features.orbital_field import orbital_vectors
 

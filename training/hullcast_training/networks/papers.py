@@ -7,7 +7,7 @@ import keras
 import numpy as np
 from keras import KerasTensor, layers, ops
 
-from hullcast.chemistry.symmetry import CLASS_COUNTS
+from hullcast.core.symmetry import CLASS_COUNTS
 from hullcast.features.descriptors import Tensors
 from hullcast.features.magpie import MAGPIE_FEATURES
 from hullcast_training.data import take_rows

@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
-from hullcast.chemistry.symmetry import CLASS_COUNTS, SYMMETRY_OF_SPACE_GROUP
+from hullcast.core.symmetry import CLASS_COUNTS, SYMMETRY_OF_SPACE_GROUP
 from hullcast.features.composition import symmetry_classes
 from hullcast_training.networks.composition import Slots
 from hullcast_training.networks.layers import Tensor

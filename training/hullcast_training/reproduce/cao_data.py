@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from hullcast.chemistry.composition import Composition
+from hullcast.core.composition import Composition
+from hullcast.core.errors import InputError
 from hullcast.features.descriptors import Tensors, featurize
-from hullcast.problems import InputError
 from hullcast_training.data import Rows, take_rows
 
 PAPER_CRYSTALS = 4030

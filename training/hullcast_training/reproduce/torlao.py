@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import train_test_split
 
-from hullcast.chemistry.symmetry import CLASS_COUNTS, SymmetryLevel
+from hullcast.core.symmetry import CLASS_COUNTS, SymmetryLevel
 from hullcast.features.descriptors import Tensors, featurize
 from hullcast_training.data import Rows, take_rows
 from hullcast_training.networks.papers import dense_network

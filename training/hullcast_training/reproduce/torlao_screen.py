@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from hullcast.chemistry.composition import Composition
-from hullcast.chemistry.elements import ATOMIC_NUMBERS
+from hullcast.core.composition import Composition
+from hullcast.core.elements import ATOMIC_NUMBERS
+from hullcast.core.limits import SCREEN_RESULTS
 from hullcast.features.composition import element_fractions
-from hullcast.limits import SCREEN_RESULTS
 from hullcast_training.data import Rows
 from hullcast_training.reproduce.torlao import Experiment, predict
 

@@ -1,1 +1,0 @@
-"""Elements, formulas, symmetry and structure files."""

@@ -1,0 +1,1 @@
+"""Elements, compositions, symmetry, crystals and errors: what every other part builds on."""

@@ -1,0 +1,80 @@
+"""Compositions, held exactly so that equal ones compare equal."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from itertools import chain
+from math import gcd, lcm
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hullcast.core.elements import SYMBOLS, WRITING_ORDER
+
+
+@dataclass(frozen=True, slots=True)
+class Composition:
+    """Atomic numbers in ascending order, with their smallest whole-number ratio.
+
+    >>> Composition.of({8: 6, 26: 4}).formula
+    'Fe2O3'
+    """
+
+    numbers: tuple[int, ...]
+    counts: tuple[int, ...]
+    # Counts per formula unit where amounts were fractional: YBa2Cu3O6.9 is not shown as Y10Ba20….
+    scale: int = field(default=1, compare=False)
+
+    @classmethod
+    def of(cls, amounts: Mapping[int, int | Fraction]) -> Self:
+        """Build from positive amounts by atomic number."""
+        numbers = tuple(sorted(amounts))
+        scale = lcm(*(amount.denominator for amount in amounts.values()))
+        counts = [int(amounts[z] * scale) for z in numbers]
+        divisor = gcd(*counts)
+        is_decimal = 10**12 % scale == 0 and gcd(scale, divisor) == 1
+        if scale > 1 and is_decimal:
+            return cls(numbers, tuple(n // divisor for n in counts), scale)
+        return cls(numbers, tuple(n // divisor for n in counts))
+
+    @property
+    def fractions(self) -> tuple[float, ...]:
+        total = sum(self.counts)
+        return tuple(count / total for count in self.counts)
+
+    @property
+    def fractions_by_symbol(self) -> dict[str, float]:
+        total = sum(self.counts)
+        return {SYMBOLS[z]: count / total for z, count in self._in_writing_order()}
+
+    @property
+    def formula(self) -> str:
+        return "".join(
+            SYMBOLS[z] + _subscript(count, self.scale) for z, count in self._in_writing_order()
+        )
+
+    def _in_writing_order(self) -> list[tuple[int, int]]:
+        pairs = zip(self.numbers, self.counts, strict=True)
+        return sorted(pairs, key=lambda pair: WRITING_ORDER[pair[0]])
+
+
+def element_lists(
+    compositions: Sequence[Composition],
+) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+    """Atomic numbers and atomic fractions, a row each, padded with zeros to the longest."""
+    lengths = np.array([len(composition.numbers) for composition in compositions])
+    is_used = np.arange(lengths.max()) < lengths[:, None]
+    numbers = np.zeros(is_used.shape, dtype=np.int32)
+    counts = np.zeros(is_used.shape)
+    numbers[is_used] = list(chain.from_iterable(c.numbers for c in compositions))
+    counts[is_used] = list(chain.from_iterable(c.counts for c in compositions))
+    return numbers, counts / counts.sum(axis=1, keepdims=True)
+
+
+def _subscript(count: int, scale: int) -> str:
+    if count == scale:
+        return ""
+    if count % scale == 0:
+        return str(count // scale)
+    return f"{count / scale:.12f}".rstrip("0")

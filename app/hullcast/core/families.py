@@ -1,0 +1,30 @@
+"""Broad families of compounds, in which the models' errors differ."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hullcast.core.composition import Composition, element_lists
+from hullcast.core.elements import ATOMIC_NUMBERS
+
+
+def _members(symbols: str) -> NDArray[np.bool_]:
+    """By atomic number."""
+    return np.isin(np.arange(len(ATOMIC_NUMBERS) + 1), [ATOMIC_NUMBERS[s] for s in symbols.split()])
+
+
+_OXYGEN = _members("O")
+_HALOGENS = _members("F Cl Br I")
+_NON_METALS = _members("H He C N O F Ne P S Cl Ar Se Br Kr Te I Xe")
+
+
+def families(compositions: Sequence[Composition]) -> dict[str, np.ndarray]:
+    """Which compositions belong to each family. Families overlap, and don't cover everything."""
+    numbers, _ = element_lists(compositions)
+    return {
+        "oxides": _OXYGEN[numbers].any(axis=1),
+        "intermetallics": ~_NON_METALS[numbers].any(axis=1),
+        "halides": _HALOGENS[numbers].any(axis=1),
+        "five or more elements": (numbers > 0).sum(axis=1) >= 5,
+    }

@@ -1,0 +1,47 @@
+"""What the models are asked about."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hullcast.core.composition import Composition
+from hullcast.core.errors import Notice
+from hullcast.core.symmetry import UNKNOWN_SYMMETRY, Symmetry
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Crystal:
+    """A fully ordered periodic cell."""
+
+    lattice: NDArray[np.float64]  # 3 row vectors, Å
+    numbers: NDArray[np.int64]
+    frac_coords: NDArray[np.float64]
+
+    @property
+    def volume(self) -> float:
+        return abs(float(np.linalg.det(self.lattice)))
+
+    @property
+    def composition(self) -> Composition:
+        numbers, counts = np.unique(self.numbers, return_counts=True)
+        return Composition.of(dict(zip(numbers.tolist(), counts.tolist(), strict=True)))
+
+
+@dataclass(frozen=True, slots=True)
+class Material:
+    """A composition, with whatever else is known of it."""
+
+    composition: Composition
+    symmetry: Symmetry = UNKNOWN_SYMMETRY
+    crystal: Crystal | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What was understood from a user's input."""
+
+    material: Material
+    # Also set for a disordered structure, whose material is a composition alone.
+    space_group: int | None
+    notices: list[Notice]

@@ -1,0 +1,52 @@
+"""Finds a cell's space group, and its equivalent sites."""
+
+import logging
+import os
+from contextlib import suppress
+
+import moyopy
+import numpy as np
+import spglib
+from numpy.typing import NDArray
+
+from hullcast.core.material import Crystal
+from hullcast.core.quiet import quietly
+
+_TIGHT_SYMPREC = 0.01  # Å
+# The Materials Project's settings, and so those of the models' labels.
+_LOOSE_SYMPREC = 0.1
+_ANGLE_TOLERANCE = 5.0
+# A loose search of a larger primitive cell can take seconds.
+_LARGE_CELL = 500
+
+# Both libraries would write notices to the console.
+os.environ.setdefault("SPGLIB_WARNING", "OFF")
+logging.getLogger("moyo").setLevel(logging.ERROR)
+
+
+def find_space_group(
+    lattice: NDArray[np.float64], frac_coords: NDArray[np.float64], kinds: NDArray[np.int64]
+) -> int | None:
+    """As the Materials Project finds it, except that a cell with no symmetry at all stays P1."""
+    cell = (lattice.tolist(), frac_coords.tolist(), kinds.tolist())
+    number = None
+    with suppress(ValueError):
+        tight = moyopy.MoyoDataset(moyopy.Cell(*cell), symprec=_TIGHT_SYMPREC)
+        number, primitive = tight.number, tight.prim_std_cell
+        cell = (primitive.basis, primitive.positions, primitive.numbers)
+    if number == 1 or len(cell[2]) > _LARGE_CELL:
+        return number
+    with quietly(), suppress(spglib.SpglibError):
+        if loose := spglib.get_symmetry_dataset(cell, _LOOSE_SYMPREC, _ANGLE_TOLERANCE):
+            return loose.number
+    return number
+
+
+def site_orbits(crystal: Crystal, symprec: float) -> NDArray[np.int64]:
+    """A label for each atom, shared by those that symmetry makes equivalent within `symprec` Å."""
+    cell = moyopy.Cell(
+        crystal.lattice.tolist(), crystal.frac_coords.tolist(), crystal.numbers.tolist()
+    )
+    with suppress(ValueError):
+        return np.array(moyopy.MoyoDataset(cell, symprec=symprec).orbits)
+    return np.arange(len(crystal.numbers))

@@ -1,0 +1,1 @@
+"""Searches a chemical system for compounds that may be stable."""

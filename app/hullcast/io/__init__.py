@@ -1,0 +1,1 @@
+"""Reads formulas, structures and tables, and writes structures and tables."""

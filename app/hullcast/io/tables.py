@@ -1,0 +1,172 @@
+"""Tables of formulas, as spreadsheets save them."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from difflib import get_close_matches
+from itertools import islice
+
+from hullcast.core.errors import InputError, quote
+from hullcast.io.formulas.reader import read_formula
+from hullcast.io.typography import PLAIN_CHARACTERS
+
+# Headings that mean each column, best first, in lower case without spaces or punctuation.
+_HEADINGS = {
+    "formula": "formula formulapretty prettyformula chemicalformula reducedformula formulas "
+    "fullformula composition compound",
+    "space_group": "spacegroup spacegroupnumber spacegroupsymbol spacegroupno sg spg",
+    "point_group": "pointgroup",
+    "crystal_system": "crystalsystem",
+    "energy": "formationenergyperatom formationenergy eformperatom eform ef energy",
+}
+_FILE_HEADINGS = "cif ciffile cifpath file filename path structure structurefile poscar"
+# A header names one of these.
+_KEY_COLUMNS = {"formula", "file"}
+_UNIT = re.compile(r"[(\[].*|(?<![a-z])(?:in[ _])?(?:m?ev|kj|kcal|ry|ha|hartree)(?![a-z]).*")
+_BLANKS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
+# A semicolon wins a tie, so that a lone column keeps its decimal commas.
+_DELIMITERS = ";\t,|"
+_LINES_ABOVE_HEADER = 50
+_LONGEST_HEADER = 10_000
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int  # as a spreadsheet counts rows
+    cells: dict[str, str]
+    fault: str | None = None
+
+    def formula(self) -> str:
+        if self.fault:
+            raise InputError("invalid_file", self.fault)
+        return self.cells.get("formula", "")
+
+    def optional(self, column: str) -> str | None:
+        text = self.cells.get(column, "")
+        return None if text.lower() in _BLANKS else text
+
+    def energy(self) -> float | None:
+        if (text := self.optional("energy")) is None:
+            return None
+        plain = text.translate(PLAIN_CHARACTERS).replace(",", ".")
+        with suppress(ValueError):
+            if "_" not in plain and math.isfinite(energy := float(plain)):
+                return energy
+        raise InputError("invalid_file", f"The energy {quote(text)} is not a number in eV/atom.")
+
+    def required_energy(self) -> float:
+        if (energy := self.energy()) is None:
+            detail = "It has no value in a column named formation_energy_per_atom."
+            raise InputError("invalid_file", detail)
+        return energy
+
+
+def decode(content: bytes) -> str:
+    text = content.decode("utf-8-sig", errors="replace")
+    if "\0" in text:
+        detail = "The file is not UTF-8 text. Save it as CSV UTF-8, CIF or POSCAR, not compressed."
+        raise InputError("invalid_file", detail)
+    return text
+
+
+def read_table(text: str, *, names_files: bool = False) -> Iterator[Row]:
+    """The rows under the header, less empty ones. Columns with other headings are ignored.
+
+    With `names_files`, a column of structure files may stand beside the formulas, or for them.
+    """
+    headings = _HEADINGS | ({"file": _FILE_HEADINGS} if names_files else {})
+    column_of = {name: column for column, names in headings.items() for name in names.split()}
+    delimiter, header_row, header = _find_header(text, column_of)
+    columns = _columns(header, column_of)
+    number = 0
+    try:
+        for number, record in enumerate(_records(text, delimiter), 1):
+            if number <= header_row or not record:
+                continue
+            cells = [cell.strip() for cell in record]
+            if not any(cells) or cells == header or re.match("# |#$", cells[0]):
+                continue
+            values = {name: cells[index] for name, index in columns.items() if index < len(cells)}
+            if any("\n" in value for value in values.values()):
+                raise csv.Error
+            fault = None
+            if any(cells[len(header) :]):
+                fault = (
+                    f"The row has more cells than the header. Quote any that hold {delimiter!r}."
+                )
+            yield Row(number, values, fault)
+    except csv.Error:
+        detail = f"Near row {number + 1} of the table, a quote is not closed, or is misplaced."
+        raise InputError("invalid_file", detail) from None
+
+
+def _records(text: str, delimiter: str) -> Iterator[list[str]]:
+    # Strict, or an open quote would swallow the rows below it without a word.
+    return csv.reader(
+        io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True
+    )
+
+
+def _find_header(text: str, column_of: dict[str, str]) -> tuple[str, int, list[str]]:
+    """The delimiter, the header's row number and its cells."""
+    start = text[: _LINES_ABOVE_HEADER * _LONGEST_HEADER]
+    candidates = []
+    for delimiter in _DELIMITERS:
+        records = _records(start, delimiter)
+        with suppress(csv.Error):
+            for number, record in enumerate(islice(records, _LINES_ABOVE_HEADER), 1):
+                known = {column_of.get(_heading(cell)) for cell in record} - {None}
+                if known & _KEY_COLUMNS:
+                    cells = [cell.strip() for cell in record]
+                    candidates.append(((len(known), len(cells)), (delimiter, number, cells)))
+    if candidates:
+        return max(candidates, key=lambda candidate: candidate[0])[1]
+    with suppress(InputError):
+        first_line = "".join(start.strip().splitlines()[:1])
+        if not any(delimiter in first_line for delimiter in _DELIMITERS):
+            read_formula(first_line)
+            return _DELIMITERS[0], 0, ["formula"]
+    if "file" in column_of:
+        raise InputError("invalid_file", "The table has no column named cif or formula.")
+    raise InputError(
+        "invalid_file", "The file is no CIF or POSCAR, nor a table with a column named formula."
+    )
+
+
+def _heading(cell: str) -> str:
+    return re.sub("[^a-z]", "", _UNIT.sub("", cell[:100].lower()))
+
+
+def _columns(header: list[str], column_of: dict[str, str]) -> dict[str, int]:
+    headings = [_heading(cell) for cell in header[:_LONGEST_HEADER]]
+    columns: dict[str, int] = {}
+    for heading, column in column_of.items():
+        if heading in headings and column not in columns:
+            if headings.count(heading) > 1:
+                detail = (
+                    f"Two columns are headed {quote(header[headings.index(heading)])}. Keep one."
+                )
+                raise InputError("invalid_file", detail)
+            columns[column] = headings.index(heading)
+    unclaimed = [
+        name for name, column in column_of.items() if column not in columns and len(name) > 6
+    ]
+    for cell, heading in zip(header, headings, strict=False):
+        if heading not in column_of and (near := get_close_matches(heading, unclaimed, 1, 0.85)):
+            meant = column_of[near[0]].replace("energy", "formation_energy_per_atom")
+            detail = f"The column {quote(cell)} would be ignored. Did you mean {meant}?"
+            raise InputError("invalid_file", detail)
+    if "energy" in columns:
+        _check_energy_unit(header[columns["energy"]])
+    return columns
+
+
+def _check_energy_unit(heading: str) -> None:
+    unit = _UNIT.search(heading.lower())
+    if unit and re.sub("[^a-z]|^in", "", unit[0]) not in ("ev", "evatom", "evperatom", "evat"):
+        detail = f"The column {quote(heading)} must hold formation energies in eV/atom."
+        raise InputError("invalid_file", detail)

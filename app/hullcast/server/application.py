@@ -1,0 +1,70 @@
+"""The application factory."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+
+from fastapi import FastAPI
+from fastapi.responses import RedirectResponse
+from fastapi_offline import FastAPIOffline
+
+from hullcast.jobs.runner import JobRunner
+from hullcast.models.registry import COMPOSITION_MODEL
+from hullcast.models.sessions import CUDA
+from hullcast.server.errors import add_error_handlers
+from hullcast.server.keys import STATIC_FILES, require_key
+from hullcast.server.records import RecordRequests
+from hullcast.server.routes import jobs, predict, screen, status
+from hullcast.server.service import Service
+from hullcast.services.engine import Engine
+
+if TYPE_CHECKING:
+    from hullcast.jobs.broker import Broker
+
+logger = logging.getLogger(__name__)
+
+_DESCRIPTION = (
+    "Formation energies, convex-hull stability and screens of crystals. Energies are in eV/atom at "
+    "0 K, on the GGA/GGA+U scale with MP2020 corrections. The models learnt from the data of the "
+    "Materials Project (CC BY 4.0)."
+)
+
+
+def create_app(
+    engine: Engine, *, api_key: str | None = None, broker: "Broker | None" = None
+) -> FastAPI:
+    service = Service(engine, JobRunner(engine, broker))
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        provider = engine.models[COMPOSITION_MODEL].session.get_providers()[0]
+        logger.info("Models run on the %s (%s).", "GPU" if provider == CUDA else "CPU", provider)
+        service.job_runner.start()
+        yield
+        service.close()
+
+    app = FastAPIOffline(
+        title="hullcast",
+        description=_DESCRIPTION,
+        version=version("hullcast"),
+        lifespan=lifespan,
+        redoc_url=None,
+        static_url=STATIC_FILES,
+        # With a validator, Swagger UI would send the service's address to swagger.io.
+        swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
+    )
+    app.state.service = service
+    if api_key:
+        require_key(app, api_key)
+    app.add_middleware(RecordRequests)
+    add_error_handlers(app)
+    for routes in (predict, screen, jobs, status):
+        app.include_router(routes.router)
+
+    @app.get("/", include_in_schema=False)
+    async def home() -> RedirectResponse:
+        return RedirectResponse("docs")
+
+    return app

@@ -1,0 +1,90 @@
+"""Campaigns: screens of many systems, which run in the background."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Query, Request, Response
+
+from hullcast.core.limits import SCREEN_RESULTS
+from hullcast.jobs import campaigns
+from hullcast.server import examples
+from hullcast.server.bodies import LimitedRoute
+from hullcast.server.errors import PROBLEM_RESPONSES, problem_response
+from hullcast.server.routes.screen import CSV_RESPONSE, TableFormat, csv_reply
+from hullcast.server.service import json_reply, service_of
+from hullcast.services.requests import CampaignRequest
+from hullcast.services.results import Job, JobResults, Jobs
+
+router = APIRouter(
+    prefix="/jobs", tags=["jobs"], route_class=LimitedRoute, responses=PROBLEM_RESPONSES
+)
+
+_PAGE = 100
+_MISSING: dict[int | str, dict[str, Any]] = {404: problem_response("No such job")}
+Offset = Annotated[int, Query(ge=0, le=10**9, description="How many to skip")]
+
+
+@router.post("/screen", status_code=202, response_model=Job)
+async def submit(
+    campaign: Annotated[CampaignRequest, Body(openapi_examples=examples.CAMPAIGNS)],
+    request: Request,
+) -> Response:
+    """Screens every system that takes one element from each choice, and keeps the best of all."""
+    service = service_of(request)
+    job = await service.records.run(lambda: campaigns.submit(service.engine, campaign))
+    service.job_runner.wake()
+    reply = json_reply(job, 202)
+    reply.headers["Location"] = f"{request.scope['root_path']}/jobs/{job.id}"
+    return reply
+
+
+@router.get("")
+async def jobs(
+    request: Request, offset: Offset = 0, limit: Annotated[int, Query(ge=1, le=1000)] = _PAGE
+) -> Jobs:
+    """The jobs, newest first."""
+    service = service_of(request)
+    return await service.records.run(lambda: campaigns.newest(service.engine, offset, limit))
+
+
+@router.get("/{job_id}", responses=_MISSING)
+async def job(job_id: str, request: Request) -> Job:
+    """A job's status and progress."""
+    service = service_of(request)
+    return await service.records.run(lambda: campaigns.find(service.engine, job_id))
+
+
+@router.get("/{job_id}/results", response_model=JobResults, responses=_MISSING | CSV_RESPONSE)
+async def results(
+    job_id: str,
+    request: Request,
+    offset: Offset = 0,
+    limit: Annotated[
+        int | None, Query(ge=1, le=SCREEN_RESULTS, description=f"{_PAGE}, or all of them in CSV")
+    ] = None,
+    output: TableFormat = "json",
+) -> Response:
+    """The best candidates so far, most promising first. Their order is final once the job ends."""
+    service = service_of(request)
+
+    def work() -> Response:
+        size = limit or (SCREEN_RESULTS if output == "csv" else _PAGE)
+        page = campaigns.results(service.engine, job_id, offset, size)
+        return csv_reply(page.candidates) if output == "csv" else json_reply(page)
+
+    return await service.records.run(work)
+
+
+@router.post("/{job_id}/cancel", responses=_MISSING)
+async def cancel(job_id: str, request: Request) -> Job:
+    """Stops a job, and keeps its results so far."""
+    service = service_of(request)
+    return await service.records.run(lambda: campaigns.cancel(service.engine, job_id))
+
+
+@router.delete(
+    "/{job_id}", status_code=204, responses=_MISSING | {409: problem_response("Still running")}
+)
+async def delete(job_id: str, request: Request) -> None:
+    """Deletes a job that has ended, with its results."""
+    service = service_of(request)
+    await service.records.run(lambda: campaigns.delete(service.engine, job_id))

@@ -1,0 +1,61 @@
+"""Screens and phase diagrams of chemical systems."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Body, Path, Query, Request, Response
+
+from hullcast.plotting.phase_diagram import ImageFormat, draw_phase_diagram
+from hullcast.server import examples
+from hullcast.server.bodies import LimitedRoute
+from hullcast.server.errors import PROBLEM_RESPONSES
+from hullcast.server.service import json_reply, service_of
+from hullcast.services.requests import Bound, ScreenRequest
+from hullcast.services.results import Candidate, Screen
+from hullcast.services.screen import screen_system
+from hullcast.services.spreadsheet import to_csv
+
+router = APIRouter(tags=["screen"], route_class=LimitedRoute, responses=PROBLEM_RESPONSES)
+
+_IMAGE_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
+CSV_RESPONSE: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}}}}
+TableFormat = Annotated[Literal["json", "csv"], Query(alias="format")]
+
+
+def csv_reply(candidates: list[Candidate]) -> Response:
+    return Response(to_csv(candidates), media_type="text/csv")
+
+
+@router.post("/screen", response_model=Screen, responses=CSV_RESPONSE)
+async def screen(
+    asked: Annotated[ScreenRequest, Body(openapi_examples=examples.SCREENS)],
+    request: Request,
+    output: TableFormat = "json",
+) -> Response:
+    """A system's compositions that are likeliest to be stable, with their likely space groups."""
+    service = service_of(request)
+
+    def work() -> Response:
+        result = screen_system(service.engine.models, service.engine.references.current(), asked)
+        return csv_reply(result.candidates) if output == "csv" else json_reply(result)
+
+    return await service.screens.run(work)
+
+
+@router.get(
+    "/phase-diagram/{system:path}",
+    response_class=Response,
+    responses={200: {"content": {media_type: {} for media_type in _IMAGE_TYPES.values()}}},
+)
+async def phase_diagram(
+    system: Annotated[str, Path(openapi_examples=examples.SYSTEMS)],
+    request: Request,
+    image_format: Annotated[ImageFormat, Query(alias="format")] = "svg",
+    max_subscript: Bound | None = None,
+) -> Response:
+    """Known phases and tie lines of 2 or 3 elements, with candidates coloured by hull distance."""
+    service = service_of(request)
+    engine, asked = service.engine, ScreenRequest(system=system, max_subscript=max_subscript)
+    image = await service.screens.run(
+        lambda: draw_phase_diagram(engine.models, engine.references.current(), asked, image_format)
+    )
+    return Response(image, media_type=_IMAGE_TYPES[image_format])

@@ -1,0 +1,99 @@
+"""The models, the service's health, and its metrics."""
+
+from typing import Literal
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from pydantic import Field
+
+from hullcast.metrics import exposition
+from hullcast.models.cards import Card
+from hullcast.server.service import service_of
+from hullcast.services.results import Result, Version
+
+router = APIRouter(tags=["status"])
+
+
+class ModelCard(Card):
+    model_version: str = Field(
+        serialization_alias="version", description="As in a result's `model`"
+    )
+
+
+class Models(Result):
+    models: list[ModelCard]
+
+
+class Live(Result):
+    status: Literal["live"]
+
+
+class CacheState(Result):
+    backend: Literal["memory", "redis"]
+    state: Literal["up", "down"]
+
+
+class ReferenceState(Result):
+    state: Literal["loaded", "empty", "unreachable"]
+    sets: list[Version]
+    phases: int
+
+
+class JobsState(Result):
+    backend: Literal["service", "celery"]
+    state: Literal["up", "down"] = Field(description="Of the database and any broker")
+
+
+class Ready(Result):
+    status: Literal["ready"]
+    execution_provider: str = Field(description="The one that really runs the models")
+    cache: CacheState
+    references: ReferenceState
+    jobs: JobsState
+
+
+@router.get("/models")
+def models(request: Request) -> Models:
+    """Each model's card: its inputs, its training data and its test figures."""
+    engine = service_of(request).engine
+    return Models(
+        models=[ModelCard(**dict(m.card), model_version=m.card.version) for m in engine.models]
+    )
+
+
+@router.get("/health/live")
+async def live() -> Live:
+    """Answers for as long as the process does."""
+    return Live(status="live")
+
+
+@router.get("/health/ready")
+def ready(request: Request) -> Ready:
+    """The service answers without its cache or its references, so it is ready without them too."""
+    service = service_of(request)
+    engine, runner = service.engine, service.job_runner
+    references = engine.references.current()
+    return Ready(
+        status="ready",
+        execution_provider=engine.models.provider,
+        cache=CacheState(
+            backend=engine.cache.backend, state="up" if engine.cache.is_up() else "down"
+        ),
+        references=ReferenceState(
+            state="unreachable"
+            if not engine.references.is_reachable
+            else "loaded"
+            if references.versions
+            else "empty",
+            sets=Version.of_sets(references.versions),
+            phases=sum(map(len, references.phases.values())),
+        ),
+        jobs=JobsState(backend=runner.backend, state="up" if runner.is_up else "down"),
+    )
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def metrics() -> Response:
+    """For Prometheus, summed over the server's workers."""
+    return Response(exposition(), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,0 +1,89 @@
+"""The GPU path: what can be checked without one, and a comparison for wherever CUDA runs."""
+
+import numpy as np
+import onnx
+import pytest
+
+from hullcast.core.material import Material
+from hullcast.models.registry import RUN_SIZES, Registry
+from hullcast.models.sessions import CPU, CUDA
+from support.structures import p1_cif, read_cif, rock_salt, rutile
+
+# From the CUDA provider's table in ONNX Runtime's docs/OperatorKernels.md, at opset 18: operators
+# by the types of their first input, of the four that hullcast uses. Add others from there.
+CUDA_KERNELS = {
+    "float int32 int64 bool": "Cast Concat Expand Gather NonZero Reshape Shape Slice Split "
+    "Squeeze Transpose Unsqueeze",
+    "float int32 int64": "Abs Add CumSum Div Greater GreaterOrEqual Less Max Min Mul ReduceMax "
+    "ReduceMin ReduceSum Sub TopK",
+    "float int32": "ReduceMean",
+    "float bool": "Pad",
+    "float": "Conv Cos Exp Gemm Log MatMul MaxPool Reciprocal Relu Sigmoid Sin Softmax "
+    "Softplus Sqrt",
+    "int32 int64": "OneHot",
+    "int64": "ConstantOfShape",
+    "bool": "And Not Or",
+}
+NAMES = [model.card.name for model in Registry()]
+
+
+@pytest.fixture(scope="module")
+def materials():
+    """Enough atoms for several runs, even of a GPU's size."""
+    cells = [rutile() * (2, 2, n) for n in (1, 2, 3)] + [rock_salt(a) for a in (5.4, 5.6, 5.8)]
+    for seed, cell in enumerate(cells[:2]):
+        cell.perturb(0.05, seed=seed)
+    return [read_cif(p1_cif(cell)).material for cell in cells] * 50
+
+
+def outputs(model, materials):
+    if model.card.name == "composition":
+        materials = materials + [Material(material.composition) for material in materials]
+    is_hull = model.card.predicts == "hull_distance"
+    return model.run(
+        materials, **({"formation_energy": np.full(len(materials), -2.0)} if is_hull else {})
+    )
+
+
+def assert_alike(actual, expected):
+    for name, values in expected.items():
+        np.testing.assert_allclose(actual[name], values, rtol=1e-4, atol=1e-4, err_msg=name)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_operator_has_a_cuda_kernel(models, name):
+    network = onnx.shape_inference.infer_shapes(onnx.load(models[name].network))
+    assert {opset.domain: opset.version for opset in network.opset_import}[""] == 18
+    graph = network.graph
+    types = {
+        value.name: value.type.tensor_type.elem_type
+        for value in (*graph.input, *graph.value_info, *graph.output)
+    }
+    types |= {weight.name: weight.data_type for weight in graph.initializer}
+    used = {
+        (node.domain + node.op_type, onnx.TensorProto.DataType.Name(types[node.input[0]]).lower())
+        for node in graph.node
+    }
+    listed = {
+        (op, kind)
+        for kinds, ops in CUDA_KERNELS.items()
+        for op in ops.split()
+        for kind in kinds.split()
+    }
+    assert used - listed == set()
+
+
+@pytest.mark.parametrize("name", ["composition", "structure"])
+def test_runs_of_a_gpus_size_give_the_same_answers(name, materials, monkeypatch):
+    model = Registry(device="cpu")[name]
+    expected = outputs(model, materials)
+    monkeypatch.setitem(RUN_SIZES, CPU, RUN_SIZES[CUDA])
+    assert_alike(outputs(model, materials), expected)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_gpu_gives_the_cpus_answers(models, name, materials):
+    if models.provider != CUDA:
+        pytest.skip("needs an NVIDIA GPU and the `cuda` extra")
+    assert models[name].session.get_provider_options()[CUDA]["use_tf32"] == "0"
+    assert_alike(outputs(models[name], materials), outputs(Registry(device="cpu")[name], materials))

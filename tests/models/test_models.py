@@ -1,0 +1,48 @@
+import hashlib
+import shutil
+
+import pytest
+
+from hullcast.core.errors import SetupError
+from hullcast.models.registry import SHIPPED_MODELS, Registry
+from hullcast.models.sessions import CPU, CUDA
+
+PAPER_MODELS = {
+    *("cnn-ofm", "cnn-magpie", "hybrid", "dnn-ehull"),
+    *("dnn-formula", "dnn-crystal-system", "dnn-point-group", "dnn-space-group"),
+}
+
+
+def test_every_model_ships_calibrated_and_scored(models):
+    assert {model.card.name for model in models} == PAPER_MODELS | {"composition", "structure"}
+    for model in models:
+        card = model.card
+        assert hashlib.sha256(model.network.read_bytes()).hexdigest() == card.sha256
+        assert len(card.supported_elements) == 84
+        assert card.calibration.log_half_widths
+        assert card.test_figures[card.requires]["rows"] > 4000
+
+
+def test_the_models_stay_under_50_mb(models):
+    assert sum(model.network.stat().st_size for model in models) < 50e6
+
+
+def test_a_network_that_is_not_its_cards_is_refused(tmp_path):
+    shutil.copytree(SHIPPED_MODELS / "dnn-formula", tmp_path / "dnn-formula")
+    shutil.copy(SHIPPED_MODELS / "dnn-ehull/model.onnx", tmp_path / "dnn-formula")
+    with pytest.raises(SetupError, match="not the file"):
+        _ = Registry(tmp_path, "cpu")["dnn-formula"].session
+
+
+def test_the_reported_provider_is_the_one_in_use(models):
+    assert models["structure"].session.get_providers()[0] == models.provider
+    assert Registry(device="cpu")["composition"].session.get_providers() == [CPU]
+
+
+def test_demanding_cuda_gives_cuda_or_fails(models):
+    demanding = Registry(device="cuda")
+    if models.provider == CUDA:
+        assert demanding.provider == CUDA
+    else:
+        with pytest.raises(SetupError, match="CUDA does not work"):
+            _ = demanding.provider
