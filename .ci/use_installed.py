@@ -37,8 +37,9 @@ with subprocess.Popen([COMMAND, "serve"], stdout=subprocess.DEVNULL) as server:
     try:
         wait_for_server()
         cards = json.loads(call("/models"))["models"]
-        assert len(cards) == 10
-        for card in cards:
+        assert len(cards) == 12
+        assert json.loads(call("/relax", {"cif": ROCK_SALT_CIF}))["relaxation"]["converged"]
+        for card in (card for card in cards if card["name"] != "nequix-oam"):
             answer = json.loads(
                 call("/predict/ehull", {"cif": ROCK_SALT_CIF, "model": card["name"]})
             )

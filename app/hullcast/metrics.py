@@ -29,6 +29,11 @@ MODEL_MATERIALS = Counter(
 )
 
 
+def count_model_runs(model: str, runs: int, materials: int) -> None:
+    MODEL_RUNS.labels(model).inc(runs)
+    MODEL_MATERIALS.labels(model).inc(materials)
+
+
 def exposition() -> bytes:
     """The sum over all of the server's processes."""
     if SHARED_FOLDER_VARIABLE not in os.environ:

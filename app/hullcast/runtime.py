@@ -3,14 +3,16 @@
 import gc
 import sys
 from contextlib import closing
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from threadpoolctl import threadpool_limits
 
 from hullcast.core.errors import SetupError
+from hullcast.metrics import count_model_runs
 from hullcast.models.registry import Registry
-from hullcast.services.engine import Engine
 from hullcast.settings import Settings, read_settings
+from hullcast.storage.backend import Backend
 from hullcast.storage.cache import Cache, MemoryCache
 from hullcast.storage.database import Database
 
@@ -23,11 +25,16 @@ if TYPE_CHECKING:
 _THREAD_SWITCH_SECONDS = 0.001
 
 
-def open_engine(settings: Settings | None = None) -> Engine:
-    settings = settings or read_settings()
-    models = Registry(settings.models_dir, settings.device)
+def open_models(settings: Settings, folder: Path | None = None) -> Registry:
+    folder = (folder or settings.models_dir).expanduser()
+    models = Registry(folder, settings.device, settings.data_dir, count_model_runs)
     models.check_calibrated()
-    return Engine(models, _open_cache(settings), Database(settings.database_url))
+    return models
+
+
+def open_backend(settings: Settings | None = None) -> Backend:
+    settings = settings or read_settings()
+    return Backend(open_models(settings), _open_cache(settings), Database(settings.database_url))
 
 
 def open_app() -> "FastAPI":
@@ -36,7 +43,7 @@ def open_app() -> "FastAPI":
 
     settings = read_settings()
     app = create_app(
-        _open_server_engine(settings), api_key=settings.api_key, broker=_open_broker(settings)
+        _open_server_backend(settings), api_key=settings.api_key, broker=_open_broker(settings)
     )
     sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
     # Spares the collector the imports' objects, which would stall it for 0.1 s at a time.
@@ -51,16 +58,16 @@ def run_worker() -> None:
             "A worker needs HULLCAST_BROKER_URL, such as redis://localhost:6379/1. "
             "Without a broker, `hullcast serve` runs jobs itself."
         )
-    with closing(_open_server_engine(settings)) as engine:
-        broker.work(engine)
+    with closing(_open_server_backend(settings)) as backend:
+        broker.work(backend)
 
 
-def _open_server_engine(settings: Settings) -> Engine:
+def _open_server_backend(settings: Settings) -> Backend:
     # Each process would start a BLAS thread for every core, and they would fight.
     threadpool_limits(1)
-    engine = open_engine(settings)
-    _ = engine.models.provider  # a missing GPU fails now, not at the first request
-    return engine
+    backend = open_backend(settings)
+    _ = backend.models.provider  # a missing GPU fails now, not at the first request
+    return backend
 
 
 def _open_cache(settings: Settings) -> Cache:

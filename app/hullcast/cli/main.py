@@ -4,9 +4,10 @@ import sys
 
 import typer
 
-from hullcast.cli import references
+from hullcast.cli import models, references
 from hullcast.cli.output import printable
 from hullcast.cli.predict import predict
+from hullcast.cli.relax import relax
 from hullcast.cli.screen import screen
 from hullcast.cli.serve import serve, worker
 from hullcast.core.errors import InputError, SetupError
@@ -17,9 +18,10 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (serve, worker, predict, screen):
+for command in (serve, worker, predict, relax, screen):
     app.command()(command)
 app.add_typer(references.app, name="references")
+app.add_typer(models.app, name="models")
 
 
 def main() -> None:

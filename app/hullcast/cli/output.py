@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 from tabulate import tabulate
 
-from hullcast.services.results import Answer, Candidate, Failure, Interval, Stability
-from hullcast.services.spreadsheet import to_csv
+from hullcast.discovery.results import Candidate
+from hullcast.io.spreadsheet import headings_of
+from hullcast.prediction.results import Failure, Interval, Prediction, Results, Stability
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print what the service would answer.")]
 CsvFlag = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
@@ -27,18 +28,21 @@ def print_data(text: str) -> None:
     typer.echo(text.encode(), nl=not text.endswith("\n"))
 
 
-def print_csv(results: Sequence[Answer | Failure]) -> None:
-    print_data(to_csv(results))
+def print_results(results: Sequence[Prediction | Failure], *, as_json: bool, as_csv: bool) -> None:
+    if as_json:
+        print_data(Results(results).to_json())
+    elif as_csv:
+        print_data(Results(results).to_csv())
+    else:
+        print_table(results)
 
 
-def print_table(results: Sequence[Answer | Failure]) -> None:
+def print_table(results: Sequence[Prediction | Failure]) -> None:
     """Answers go to standard output; warnings and errors follow on standard error."""
-    answers = [result for result in results if isinstance(result, Answer)]
+    answers = [result for result in results if isinstance(result, Prediction)]
     if answers:
         rows = [_row(answer) for answer in answers]
-        columns = sorted(
-            {name: None for row in rows for name in row}, key=lambda name: name != "source"
-        )
+        columns = sorted(headings_of(rows), key=lambda name: name != "source")
         cells = [[row.get(column, "") for column in columns] for row in rows]
         typer.echo(tabulate(cells, columns, disable_numparse=True))
         typer.echo("Energies are in eV/atom, with 90% intervals.", err=True)
@@ -62,7 +66,7 @@ def printable(text: str) -> str:
     return text.encode(encoding, "replace").decode(encoding)
 
 
-def _place(result: Answer | Failure) -> str:
+def _place(result: Prediction | Failure) -> str:
     if (source := result.source) is None:
         return ""
     part = (
@@ -71,7 +75,7 @@ def _place(result: Answer | Failure) -> str:
     return printable(source.file + part)
 
 
-def _row(answer: Answer) -> dict[str, str]:
+def _row(answer: Prediction) -> dict[str, str]:
     row = {"source": _place(answer)} if answer.source else {}
     row["formula"] = answer.formula
     if isinstance(answer, Candidate):
@@ -81,13 +85,19 @@ def _row(answer: Answer) -> dict[str, str]:
         row["neutral"] = "yes" if answer.charge_neutral else "no"
     else:
         row["space group"] = str(answer.space_group or "")
+    if relaxation := answer.relaxation:
+        row["relaxed to"] = (
+            f"{relaxation.space_group or '?'}, volume {relaxation.volume_change:+z.0%}"
+            if relaxation.converged
+            else "no minimum"
+        )
     row["formation energy"] = _with_interval(
         answer.formation_energy_per_atom, answer.formation_energy_interval
     )
     if not isinstance(answer, Stability):
         return row | {"basis": answer.basis, "model": answer.model.name if answer.model else ""}
     products = [product.formula for product in answer.decomposition or []]
-    is_itself = answer.reference is not None and answer.reference.is_stable
+    is_itself = bool(products) and answer.reference is not None and answer.reference.is_stable
     return row | {
         "source of energy": answer.energy_source,
         "hull distance": _with_interval(answer.hull_distance, answer.hull_distance_interval),

@@ -8,8 +8,8 @@ import typer
 from tabulate import tabulate
 
 from hullcast.cli.output import printable
-from hullcast.runtime import open_engine
-from hullcast.services.references import (
+from hullcast.runtime import open_backend
+from hullcast.storage.imports import (
     Imported,
     fetch_references,
     import_references,
@@ -30,11 +30,11 @@ def fetch(
     ] = False,
 ) -> None:
     """Download the Materials Project's stable phases (1.2 MB) and import them."""
-    with closing(open_engine()) as engine:
-        if if_empty and engine.references.sets():
+    with closing(open_backend()) as backend:
+        if if_empty and backend.references.sets():
             typer.echo("There are reference sets already.")
         else:
-            _report(fetch_references(engine, url))
+            _report(fetch_references(backend, url))
 
 
 @app.command("import")
@@ -49,15 +49,15 @@ def import_(
     ] = False,
 ) -> None:
     """Add a table of DFT results as a named set. All of it is imported, or none."""
-    with closing(open_engine()) as engine:
-        _report(import_references(engine, file, name=name, same_scale=same_scale))
+    with closing(open_backend()) as backend:
+        _report(import_references(backend, file, name=name, same_scale=same_scale))
 
 
 @app.command("list")
 def list_() -> None:
     """Show the sets."""
-    with closing(open_engine()) as engine:
-        sets = engine.references.sets()
+    with closing(open_backend()) as backend:
+        sets = backend.references.sets()
     rows = [[s.name, s.version, f"{s.phases:,}", printable(s.source)] for s in sets]
     table = tabulate(rows, ["name", "version", "phases", "source"], disable_numparse=True)
     typer.echo(table if rows else "There are no reference sets. Run `hullcast references fetch`.")
@@ -66,8 +66,8 @@ def list_() -> None:
 @app.command()
 def remove(name: str) -> None:
     """Delete a set."""
-    with closing(open_engine()) as engine:
-        remove_references(engine, name)
+    with closing(open_backend()) as backend:
+        remove_references(backend, name)
     typer.echo(f"Removed {name}.")
 
 

@@ -10,14 +10,14 @@ from hullcast.cli.output import (
     CsvFlag,
     JsonFlag,
     check_one_format,
-    print_csv,
     print_data,
     print_table,
 )
+from hullcast.discovery.screen import screen_system
+from hullcast.io.requests import ScreenRequest, validated
 from hullcast.plotting.phase_diagram import ImageFormat, draw_phase_diagram
-from hullcast.runtime import open_engine
-from hullcast.services.requests import ScreenRequest, validated
-from hullcast.services.screen import screen_system
+from hullcast.prediction.results import Results
+from hullcast.runtime import open_backend
 
 _IMAGE_FORMATS: dict[str, ImageFormat] = {".svg": "svg", ".png": "png"}
 
@@ -62,18 +62,18 @@ def screen(
         "limit": limit,
     }
     request = validated(ScreenRequest, fields)
-    with closing(open_engine()) as engine:
-        references = engine.references.current()
+    with closing(open_backend()) as backend:
+        references = backend.references.current()
         if diagram:
             image_format = _IMAGE_FORMATS[diagram.suffix.lower()]
             diagram.write_bytes(
-                draw_phase_diagram(engine.models, references, request, image_format)
+                draw_phase_diagram(backend.models, references, request, image_format)
             )
-        result = screen_system(engine.models, references, request)
+        result = screen_system(backend.models, references, request)
     if as_json:
         print_data(result.model_dump_json())
     elif as_csv:
-        print_csv(result.candidates)
+        print_data(Results(result.candidates).to_csv())
     else:
         shown = len(result.candidates)
         typer.echo(

@@ -10,7 +10,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hullcast.core.elements import SYMBOLS, WRITING_ORDER
+from hullcast.core.elements import SYMBOLS
+from hullcast.core.notation import in_writing_order, write_formula
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,18 +26,18 @@ class Composition:
     counts: tuple[int, ...]
     # Counts per formula unit where amounts were fractional: YBa2Cu3O6.9 is not shown as Y10Ba20….
     scale: int = field(default=1, compare=False)
+    spelling: str | None = field(default=None, compare=False)
 
     @classmethod
-    def of(cls, amounts: Mapping[int, int | Fraction]) -> Self:
+    def of(cls, amounts: Mapping[int, int | Fraction], spelling: str | None = None) -> Self:
         """Build from positive amounts by atomic number."""
         numbers = tuple(sorted(amounts))
         scale = lcm(*(amount.denominator for amount in amounts.values()))
         counts = [int(amounts[z] * scale) for z in numbers]
         divisor = gcd(*counts)
         is_decimal = 10**12 % scale == 0 and gcd(scale, divisor) == 1
-        if scale > 1 and is_decimal:
-            return cls(numbers, tuple(n // divisor for n in counts), scale)
-        return cls(numbers, tuple(n // divisor for n in counts))
+        reduced = tuple(n // divisor for n in counts)
+        return cls(numbers, reduced, scale if is_decimal else 1, spelling)
 
     @property
     def fractions(self) -> tuple[float, ...]:
@@ -45,18 +46,21 @@ class Composition:
 
     @property
     def fractions_by_symbol(self) -> dict[str, float]:
-        total = sum(self.counts)
-        return {SYMBOLS[z]: count / total for z, count in self._in_writing_order()}
+        fractions = dict(zip(self.numbers, self.fractions, strict=True))
+        return {SYMBOLS[z]: fractions[z] for z in in_writing_order(self.numbers)}
 
     @property
     def formula(self) -> str:
-        return "".join(
-            SYMBOLS[z] + _subscript(count, self.scale) for z, count in self._in_writing_order()
+        """Reduced, and in the conventional order."""
+        pairs = zip(self.numbers, self.counts, strict=True)
+        return write_formula(
+            {z: n / self.scale if n % self.scale else n // self.scale for z, n in pairs}
         )
 
-    def _in_writing_order(self) -> list[tuple[int, int]]:
-        pairs = zip(self.numbers, self.counts, strict=True)
-        return sorted(pairs, key=lambda pair: WRITING_ORDER[pair[0]])
+    @property
+    def as_written(self) -> str:
+        """The formula as its author spelt and scaled it, or else the conventional one."""
+        return self.spelling or self.formula
 
 
 def element_lists(
@@ -70,11 +74,3 @@ def element_lists(
     numbers[is_used] = list(chain.from_iterable(c.numbers for c in compositions))
     counts[is_used] = list(chain.from_iterable(c.counts for c in compositions))
     return numbers, counts / counts.sum(axis=1, keepdims=True)
-
-
-def _subscript(count: int, scale: int) -> str:
-    if count == scale:
-        return ""
-    if count % scale == 0:
-        return str(count // scale)
-    return f"{count / scale:.12f}".rstrip("0")

@@ -8,7 +8,7 @@ ATOMIC_NUMBERS: dict[str, int] = {symbol: z for z, symbol in SYMBOLS.items()}
 # Property tables and networks stop at plutonium, as the Materials Project does.
 MAX_ATOMIC_NUMBER = 94
 
-# Formulas are written as the Materials Project writes them, in order of electronegativity.
-WRITING_ORDER: dict[int, tuple[float, str]] = {
-    z: (Element(symbol).data.get("X", 5.0), symbol) for z, symbol in SYMBOLS.items()
+# Pauling's. The lightest noble gases have none, and attract no electrons.
+ELECTRONEGATIVITIES: dict[int, float] = {
+    z: Element(symbol).data.get("X", 0.0) for z, symbol in SYMBOLS.items()
 }

@@ -15,6 +15,7 @@ ErrorCode = Literal[
     "unsupported_element",
     "unknown_model",
     "unsuitable_model",
+    "model_not_installed",
     "too_large",
     "no_such_job",
     "job_unfinished",
@@ -37,13 +38,15 @@ WarningCode = Literal[
     "strained_cell",
     "close_contact",
     "sparse_cell",
+    "not_converged",
+    "collapsed",
+    "fell_apart",
     "no_references",
     "reference_gap",
     "energy_scale",
 ]
 
 _QUOTED_CHARACTERS = 60
-_STATUSES = {"too_large": 413, "no_such_job": 404, "job_unfinished": 409}
 
 
 class InputError(ValueError):
@@ -56,10 +59,6 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         return self.detail
-
-    @property
-    def status(self) -> int:
-        return _STATUSES.get(self.code, 422)
 
 
 class SetupError(RuntimeError):

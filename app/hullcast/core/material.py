@@ -35,6 +35,13 @@ class Material:
     composition: Composition
     symmetry: Symmetry = UNKNOWN_SYMMETRY
     crystal: Crystal | None = None
+    # From a structure with partly occupied or missing sites, of which only the composition is used.
+    is_disordered: bool = False
+
+    @property
+    def is_formula_alone(self) -> bool:
+        """Such a material means the composition's lowest polymorph."""
+        return self.crystal is None and self.symmetry == UNKNOWN_SYMMETRY and not self.is_disordered
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,6 +22,14 @@ class Pairs(NamedTuple):
     distance: NDArray[np.float64]
 
 
+class Bonds(NamedTuple):
+    """One row for each neighbour of each centre, whether or not a chemist would draw a bond."""
+
+    centre: NDArray[np.int64]  # position among the centres
+    site: NDArray[np.int64]
+    vector: NDArray[np.float64]  # (bonds, 3) Å, from the centre
+
+
 def pairs_within(
     crystal: Crystal, radius: float, centres: NDArray[np.int64] | None = None
 ) -> Pairs:
@@ -33,6 +41,17 @@ def pairs_within(
     centre, site, distance = centres[found["i"]], sites[found["j"]], found["v"]
     is_other = (site != centre) | (distance > 1e-6)
     return Pairs(centre[is_other], site[is_other], distance[is_other])
+
+
+def bonds_within(crystal: Crystal, radius: float, centres: NDArray[np.int64]) -> Bonds:
+    """The same neighbours as `pairs_within`, with the vector to each, in order of centre."""
+    origins, tree, sites = _surroundings(crystal, radius)
+    origins = origins[centres]
+    found = _tree(origins).sparse_distance_matrix(tree, radius, output_type="ndarray")
+    kept = np.flatnonzero(found["v"] > 1e-6)
+    kept = kept[np.argsort(found["i"][kept], kind="stable")]
+    centre, image = found["i"][kept], found["j"][kept]
+    return Bonds(centre, sites[image], tree.data[image] - origins[centre])
 
 
 def nearest_neighbours(

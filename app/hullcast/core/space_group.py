@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from hullcast.core.material import Crystal
 from hullcast.core.quiet import quietly
 
-_TIGHT_SYMPREC = 0.01  # Å
+TIGHT_SYMPREC = 0.01  # Å
 # The Materials Project's settings, and so those of the models' labels.
 _LOOSE_SYMPREC = 0.1
 _ANGLE_TOLERANCE = 5.0
@@ -27,19 +27,23 @@ logging.getLogger("moyo").setLevel(logging.ERROR)
 def find_space_group(
     lattice: NDArray[np.float64], frac_coords: NDArray[np.float64], kinds: NDArray[np.int64]
 ) -> int | None:
-    """As the Materials Project finds it, except that a cell with no symmetry at all stays P1."""
+    """As the Materials Project finds it, to within 0.1 Å."""
     cell = (lattice.tolist(), frac_coords.tolist(), kinds.tolist())
     number = None
     with suppress(ValueError):
-        tight = moyopy.MoyoDataset(moyopy.Cell(*cell), symprec=_TIGHT_SYMPREC)
+        tight = moyopy.MoyoDataset(moyopy.Cell(*cell), symprec=TIGHT_SYMPREC)
         number, primitive = tight.number, tight.prim_std_cell
         cell = (primitive.basis, primitive.positions, primitive.numbers)
-    if number == 1 or len(cell[2]) > _LARGE_CELL:
+    if len(cell[2]) > _LARGE_CELL:
         return number
     with quietly(), suppress(spglib.SpglibError):
         if loose := spglib.get_symmetry_dataset(cell, _LOOSE_SYMPREC, _ANGLE_TOLERANCE):
             return loose.number
     return number
+
+
+def space_group_of_crystal(crystal: Crystal) -> int | None:
+    return find_space_group(crystal.lattice, crystal.frac_coords, crystal.numbers)
 
 
 def site_orbits(crystal: Crystal, symprec: float) -> NDArray[np.int64]:

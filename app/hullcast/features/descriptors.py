@@ -26,7 +26,7 @@ def featurize(descriptors: Iterable[str], materials: Sequence[Material]) -> Tens
     return tensors
 
 
-def _crystals(materials: Sequence[Material]) -> list[Crystal]:
+def crystals_of(materials: Sequence[Material]) -> list[Crystal]:
     crystals = [material.crystal for material in materials if material.crystal is not None]
     if len(crystals) < len(materials):
         raise ValueError("this descriptor needs a crystal structure for every material")
@@ -48,7 +48,7 @@ _FEATURIZERS: dict[str, Featurizer] = {
     },
     "element_lists": _element_lists,
     "magpie": lambda ms: {"magpie": magpie([m.composition for m in ms]).astype(np.float32)},
-    "ofm": lambda ms: {"ofm": orbital_field_matrices(_crystals(ms))},
-    "graph": lambda ms: join_graphs([crystal_graph(crystal) for crystal in _crystals(ms)]),
+    "ofm": lambda ms: {"ofm": orbital_field_matrices(crystals_of(ms))},
+    "graph": lambda ms: join_graphs([crystal_graph(crystal) for crystal in crystals_of(ms)]),
     **{level: _symmetry(level) for level in CLASS_COUNTS},
 }

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from hullcast.core.elements import ATOMIC_NUMBERS, SYMBOLS, WRITING_ORDER
+from hullcast.core.elements import ATOMIC_NUMBERS, SYMBOLS
 from hullcast.core.errors import InputError, quote
 from hullcast.core.limits import FORMULA_CHARACTERS
+from hullcast.core.notation import in_writing_order
 from hullcast.io.typography import PLAIN_CHARACTERS
 
 MOST_ELEMENTS = 6
@@ -32,10 +33,6 @@ def read_system(typed: str | Sequence[str]) -> tuple[int, ...]:
         detail = f"A system has 2 to {MOST_ELEMENTS} elements, and this one has {len(symbols)}."
         raise InputError("invalid_system", detail)
     return tuple(sorted(ATOMIC_NUMBERS[symbol] for symbol in symbols))
-
-
-def in_writing_order(system: Sequence[int]) -> list[int]:
-    return sorted(system, key=WRITING_ORDER.__getitem__)
 
 
 def system_name(system: Sequence[int]) -> str:

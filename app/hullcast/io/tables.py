@@ -6,11 +6,12 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from itertools import islice
 
-from hullcast.core.errors import InputError, quote
+from hullcast.core.errors import InputError, check_limit, quote
+from hullcast.core.limits import TABLE_COLUMNS
 from hullcast.io.formulas.reader import read_formula
 from hullcast.io.typography import PLAIN_CHARACTERS
 
@@ -23,7 +24,7 @@ _HEADINGS = {
     "crystal_system": "crystalsystem",
     "energy": "formationenergyperatom formationenergy eformperatom eform ef energy",
 }
-_FILE_HEADINGS = "cif ciffile cifpath file filename path structure structurefile poscar"
+FILE_HEADINGS = "cif ciffile cifpath file filename path structure structurefile poscar"
 # A header names one of these.
 _KEY_COLUMNS = {"formula", "file"}
 _UNIT = re.compile(r"[(\[].*|(?<![a-z])(?:in[ _])?(?:m?ev|kj|kcal|ry|ha|hartree)(?![a-z]).*")
@@ -37,8 +38,9 @@ _LONGEST_HEADER = 10_000
 @dataclass(frozen=True)
 class Row:
     number: int  # as a spreadsheet counts rows
-    cells: dict[str, str]
+    cells: dict[str, str]  # of the columns that hullcast reads, by its own names for them
     fault: str | None = None
+    whole: dict[str, str] = field(default_factory=dict)  # every cell, by the table's headings
 
     def formula(self) -> str:
         if self.fault:
@@ -74,14 +76,14 @@ def decode(content: bytes) -> str:
 
 
 def read_table(text: str, *, names_files: bool = False) -> Iterator[Row]:
-    """The rows under the header, less empty ones. Columns with other headings are ignored.
+    """The rows under the header, less empty ones.
 
     With `names_files`, a column of structure files may stand beside the formulas, or for them.
     """
-    headings = _HEADINGS | ({"file": _FILE_HEADINGS} if names_files else {})
-    column_of = {name: column for column, names in headings.items() for name in names.split()}
+    column_of = _column_of(_HEADINGS | ({"file": FILE_HEADINGS} if names_files else {}))
     delimiter, header_row, header = _find_header(text, column_of)
     columns = _columns(header, column_of)
+    headings = _distinct(header)
     number = 0
     try:
         for number, record in enumerate(_records(text, delimiter), 1):
@@ -98,10 +100,30 @@ def read_table(text: str, *, names_files: bool = False) -> Iterator[Row]:
                 fault = (
                     f"The row has more cells than the header. Quote any that hold {delimiter!r}."
                 )
-            yield Row(number, values, fault)
+            paired = zip(header, headings, cells, strict=False)
+            whole = {name: cell for written, name, cell in paired if written or cell}
+            yield Row(number, values, fault, whole)
     except csv.Error:
         detail = f"Near row {number + 1} of the table, a quote is not closed, or is misplaced."
         raise InputError("invalid_file", detail) from None
+
+
+def find_columns(header: list[str]) -> dict[str, int]:
+    """The position of each column that hullcast reads."""
+    return _columns(header, _column_of(_HEADINGS))
+
+
+def _column_of(headings: dict[str, str]) -> dict[str, str]:
+    return {name: column for column, names in headings.items() for name in names.split()}
+
+
+def _distinct(header: list[str]) -> list[str]:
+    """A blank or repeated heading gets its column's number."""
+    check_limit(len(header), TABLE_COLUMNS, "The table", "columns", "Leave some out.")
+    return [
+        name if name and header.index(name) == at else f"{name or 'column'}_{at + 1}"
+        for at, name in enumerate(header)
+    ]
 
 
 def _records(text: str, delimiter: str) -> Iterator[list[str]]:
@@ -119,7 +141,7 @@ def _find_header(text: str, column_of: dict[str, str]) -> tuple[str, int, list[s
         records = _records(start, delimiter)
         with suppress(csv.Error):
             for number, record in enumerate(islice(records, _LINES_ABOVE_HEADER), 1):
-                known = {column_of.get(_heading(cell)) for cell in record} - {None}
+                known = {column_of.get(plain_heading(cell)) for cell in record} - {None}
                 if known & _KEY_COLUMNS:
                     cells = [cell.strip() for cell in record]
                     candidates.append(((len(known), len(cells)), (delimiter, number, cells)))
@@ -137,12 +159,12 @@ def _find_header(text: str, column_of: dict[str, str]) -> tuple[str, int, list[s
     )
 
 
-def _heading(cell: str) -> str:
+def plain_heading(cell: str) -> str:
     return re.sub("[^a-z]", "", _UNIT.sub("", cell[:100].lower()))
 
 
 def _columns(header: list[str], column_of: dict[str, str]) -> dict[str, int]:
-    headings = [_heading(cell) for cell in header[:_LONGEST_HEADER]]
+    headings = [plain_heading(cell) for cell in header[:_LONGEST_HEADER]]
     columns: dict[str, int] = {}
     for heading, column in column_of.items():
         if heading in headings and column not in columns:

@@ -14,7 +14,7 @@ from redis import RedisError
 
 from hullcast.core.errors import SetupError
 from hullcast.jobs.tasks import run_task
-from hullcast.services.engine import Engine
+from hullcast.storage.backend import Backend
 from hullcast.storage.database import DatabaseError
 from hullcast.storage.jobs import Task
 
@@ -47,23 +47,23 @@ class Broker:
             worker_prefetch_multiplier=1,
         )
 
-    def feed(self, engine: Engine) -> None:
+    def feed(self, backend: Backend) -> None:
         """Sends unclaimed systems, once the workers have taken the last ones."""
-        tasks = engine.jobs.unclaimed(_TASKS_PER_FEED)
+        tasks = backend.jobs.unclaimed(_TASKS_PER_FEED)
         try:
             self._send_if_idle(tasks)
         except (OperationalError, RedisError, OSError) as error:
             raise SetupError(f"The broker is down ({type(error).__name__}). Jobs wait.") from error
 
-    def work(self, engine: Engine) -> None:
+    def work(self, backend: Backend) -> None:
         """Runs tasks one at a time, until the process is told to stop."""
         stopping = Event()
 
         def screen(job_id: str, position: int) -> None:
             try:
-                if not run_task(engine, Task(job_id, position), stopping) and not engine.jobs.find(
-                    job_id
-                ):
+                if not run_task(
+                    backend, Task(job_id, position), stopping
+                ) and not backend.jobs.find(job_id):
                     logger.warning("Job %s was deleted, or is in another database.", job_id)
             except DatabaseError as error:
                 logger.warning("%s", error)

@@ -5,25 +5,27 @@ from datetime import UTC, datetime
 
 from hullcast.core.errors import InputError, UnavailableError, quote
 from hullcast.core.limits import UNFINISHED_JOBS
+from hullcast.discovery.results import Candidate
+from hullcast.io.requests import CampaignRequest
 from hullcast.io.systems import system_name
 from hullcast.jobs.plan import plan_campaign
+from hullcast.jobs.results import Job, JobResults, Jobs, Progress
 from hullcast.models.registry import COMPOSITION_MODEL
-from hullcast.services.engine import Engine
-from hullcast.services.requests import CampaignRequest
-from hullcast.services.results import Candidate, Job, JobResults, Jobs, Progress, Version
+from hullcast.prediction.results import Version
+from hullcast.storage.backend import Backend
 from hullcast.storage.jobs import UNFINISHED, StoredJob
 
 _JOB_ID = re.compile(r"[0-9a-f]{32}")
 
 
-def submit(engine: Engine, request: CampaignRequest) -> Job:
-    card = engine.models[COMPOSITION_MODEL].card
+def submit(backend: Backend, request: CampaignRequest) -> Job:
+    card = backend.models[COMPOSITION_MODEL].card
     plan = plan_campaign(card, request)
-    if engine.jobs.count_unfinished() >= UNFINISHED_JOBS:
+    if backend.jobs.count_unfinished() >= UNFINISHED_JOBS:
         detail = f"{UNFINISHED_JOBS} jobs are unfinished. Wait for one to end, or cancel one."
         raise UnavailableError("overloaded", detail, retry_seconds=60)
     settled = request.model_copy(update={"max_subscript": plan.max_subscript})
-    stored = engine.jobs.add(
+    stored = backend.jobs.add(
         list(map(system_name, plan.systems)),
         request=settled.model_dump_json(),
         model_version=card.version,
@@ -34,38 +36,38 @@ def submit(engine: Engine, request: CampaignRequest) -> Job:
     return _job(stored)
 
 
-def find(engine: Engine, job_id: str) -> Job:
-    if not _JOB_ID.fullmatch(job_id) or (stored := engine.jobs.find(job_id)) is None:
+def find(backend: Backend, job_id: str) -> Job:
+    if not _JOB_ID.fullmatch(job_id) or (stored := backend.jobs.find(job_id)) is None:
         raise InputError("no_such_job", f"There is no job {quote(job_id)}. GET /jobs lists them.")
     return _job(stored)
 
 
-def newest(engine: Engine, offset: int, limit: int) -> Jobs:
-    return Jobs(jobs=list(map(_job, engine.jobs.newest(offset, limit))))
+def newest(backend: Backend, offset: int, limit: int) -> Jobs:
+    return Jobs(jobs=list(map(_job, backend.jobs.newest(offset, limit))))
 
 
-def results(engine: Engine, job_id: str, offset: int, limit: int) -> JobResults:
+def results(backend: Backend, job_id: str, offset: int, limit: int) -> JobResults:
     # The status is read first, so that `finished` never comes with an earlier ranking.
-    status = find(engine, job_id).status
-    candidates = engine.jobs.candidates(job_id, offset, limit)
+    status = find(backend, job_id).status
+    candidates = backend.jobs.candidates(job_id, offset, limit)
     return JobResults(
         status=status,
-        total=engine.jobs.count_candidates(job_id),
+        total=backend.jobs.count_candidates(job_id),
         offset=offset,
         candidates=list(map(Candidate.model_validate_json, candidates)),
     )
 
 
-def cancel(engine: Engine, job_id: str) -> Job:
-    engine.jobs.end(find(engine, job_id).id, "cancelled")
-    return find(engine, job_id)
+def cancel(backend: Backend, job_id: str) -> Job:
+    backend.jobs.end(find(backend, job_id).id, "cancelled")
+    return find(backend, job_id)
 
 
-def delete(engine: Engine, job_id: str) -> None:
-    if find(engine, job_id).status in UNFINISHED:
+def delete(backend: Backend, job_id: str) -> None:
+    if find(backend, job_id).status in UNFINISHED:
         detail = f"The job has not ended. Stop it first, with POST /jobs/{job_id}/cancel."
         raise InputError("job_unfinished", detail)
-    engine.jobs.delete(job_id)
+    backend.jobs.delete(job_id)
 
 
 def _job(stored: StoredJob) -> Job:

@@ -8,12 +8,11 @@ from math import prod
 from hullcast.core.elements import ATOMIC_NUMBERS, SYMBOLS
 from hullcast.core.errors import InputError, check_limit
 from hullcast.core.limits import JOB_COMPOSITIONS, JOB_SYSTEMS
+from hullcast.discovery.screen import bounded_candidates
 from hullcast.io.element_choices import read_choice
+from hullcast.io.requests import CampaignRequest
 from hullcast.io.systems import MOST_ELEMENTS
 from hullcast.models.cards import Card
-from hullcast.services.queries import check_elements
-from hullcast.services.requests import CampaignRequest
-from hullcast.services.screen import bounded_candidates
 
 _SPLIT_IT = "Narrow the choices, or split the campaign."
 
@@ -33,7 +32,7 @@ def plan_campaign(card: Card, request: CampaignRequest) -> Plan:
     supported = {ATOMIC_NUMBERS[symbol] for symbol in card.supported_elements}
     choices = [read_choice(typed) for typed in request.elements]
     for choice in choices:
-        check_elements(card, sorted(choice.named))
+        card.check_elements(sorted(choice.named))
     options = [choice.named | choice.grouped & supported for choice in choices]
     check_limit(prod(map(len, options)), JOB_SYSTEMS, "The campaign", "combinations", _SPLIT_IT)
     whole = {tuple(sorted(c)) for c in product(*options) if len(set(c)) == len(options)}

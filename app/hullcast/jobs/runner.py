@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 from hullcast.core.errors import SetupError
 from hullcast.jobs.tasks import run_task
 from hullcast.logs import log_fault
-from hullcast.services.engine import Engine
+from hullcast.storage.backend import Backend
 
 if TYPE_CHECKING:
     from hullcast.jobs.broker import Broker
@@ -19,10 +19,10 @@ _RETRY_SECONDS = 5.0
 
 
 class JobRunner:
-    def __init__(self, engine: Engine, broker: "Broker | None" = None) -> None:
+    def __init__(self, backend: Backend, broker: "Broker | None" = None) -> None:
         self.backend: Literal["service", "celery"] = "celery" if broker else "service"
         self.is_up = True
-        self._engine = engine
+        self._backend = backend
         self._broker = broker
         self._woken = Event()
         self._stopping = Event()
@@ -59,9 +59,9 @@ class JobRunner:
 
     def _step(self) -> bool:
         if self._broker:
-            self._broker.feed(self._engine)
+            self._broker.feed(self._backend)
             return False
-        tasks = self._engine.jobs.unclaimed(1)
+        tasks = self._backend.jobs.unclaimed(1)
         for task in tasks:
-            run_task(self._engine, task, self._stopping)
+            run_task(self._backend, task, self._stopping)
         return bool(tasks)

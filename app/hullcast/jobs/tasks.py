@@ -3,12 +3,12 @@
 import logging
 from threading import Event
 
+from hullcast.discovery.results import Screen
+from hullcast.discovery.screen import screen_system
+from hullcast.io.requests import CampaignRequest, ScreenRequest
 from hullcast.logs import log_fault
 from hullcast.models.registry import COMPOSITION_MODEL
-from hullcast.services.engine import Engine
-from hullcast.services.requests import CampaignRequest, ScreenRequest
-from hullcast.services.results import Screen
-from hullcast.services.screen import screen_system
+from hullcast.storage.backend import Backend
 from hullcast.storage.database import DatabaseError
 from hullcast.storage.jobs import Claim, RankedCandidate, Task
 
@@ -21,35 +21,35 @@ class _AbandonedError(Exception):
     """The process is stopping, or the system is no longer wanted."""
 
 
-def run_task(engine: Engine, task: Task, stopping: Event) -> bool:
+def run_task(backend: Backend, task: Task, stopping: Event) -> bool:
     """False if the system is another worker's, or done. Running a task twice changes nothing."""
-    if (claim := engine.jobs.claim(task)) is None:
+    if (claim := backend.jobs.claim(task)) is None:
         return False
-    if fault := _reason_to_fail(engine, claim):
-        engine.jobs.end(task.job_id, "failed", fault)
+    if fault := _reason_to_fail(backend, claim):
+        backend.jobs.end(task.job_id, "failed", fault)
         return True
     try:
-        screen = _screen(engine, task, claim, stopping)
+        screen = _screen(backend, task, claim, stopping)
     except _AbandonedError:
-        engine.jobs.release(task)
+        backend.jobs.release(task)
     except DatabaseError:
         raise  # the claim lapses, and the system is tried again
     except Exception as error:
         log_fault(logger, error)
         fault = f"hullcast failed on {claim.system}. The log of its worker has the cause."
-        engine.jobs.end(task.job_id, "failed", fault)
+        backend.jobs.end(task.job_id, "failed", fault)
     else:
         best = [
             RankedCandidate(c.probability_stable, c.hull_distance, c.model_dump_json())
             for c in screen.candidates
         ]
-        if engine.jobs.finish(task, screen.evaluated, screen.matched, best):
+        if backend.jobs.finish(task, screen.evaluated, screen.matched, best):
             logger.info("Job %s is finished.", task.job_id)
     return True
 
 
-def _reason_to_fail(engine: Engine, claim: Claim) -> str | None:
-    if (version := engine.models[COMPOSITION_MODEL].card.version) != claim.job.model_version:
+def _reason_to_fail(backend: Backend, claim: Claim) -> str | None:
+    if (version := backend.models[COMPOSITION_MODEL].card.version) != claim.job.model_version:
         return (
             f"The job began with the model {claim.job.model_version}, and a worker has {version}. "
             "Give the service and its workers the same models, and submit it again."
@@ -59,17 +59,17 @@ def _reason_to_fail(engine: Engine, claim: Claim) -> str | None:
     return None
 
 
-def _screen(engine: Engine, task: Task, claim: Claim, stopping: Event) -> Screen:
+def _screen(backend: Backend, task: Task, claim: Claim, stopping: Event) -> Screen:
     def keep_claim() -> None:
-        if stopping.is_set() or not engine.jobs.renew(task):
+        if stopping.is_set() or not backend.jobs.renew(task):
             raise _AbandonedError
 
     campaign = CampaignRequest.model_validate_json(claim.job.request)
     options = campaign.model_dump(exclude={"elements", "include_subsystems"})
     return screen_system(
-        engine.models,
+        backend.models,
         # Never a stale copy, or none, because the database was down for a moment.
-        engine.references.load(),
+        backend.references.load(),
         ScreenRequest(system=claim.system, **options),
         least_probability=claim.least_probability,
         between_chunks=keep_claim,

@@ -1,11 +1,15 @@
 """Model cards: what a model takes, what it learnt from, and how good it is."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from hullcast.core.elements import SYMBOLS
+from hullcast.core.errors import InputError
 from hullcast.core.symmetry import SymmetryLevel
+from hullcast.features.frames import Cutoff
 
 CARD_FILE = "card.json"
 NETWORK_FILE = "model.onnx"
@@ -29,10 +33,13 @@ class TrainingData(_Part):
 
 
 class Calibration(_Part):
-    """Fitted on the validation split. A key names the basis and, after a slash, the hull method."""
+    """Fitted on validation data. A key is the basis or `relaxed`, then perhaps a hull method."""
 
     log_half_widths: dict[str, Weights] = {}
     stable_logits: dict[str, Weights] = {}
+    blend: Weights = Field(
+        default={}, description="Log-odds of the weight of `structure` in a potential's answers"
+    )
 
 
 class Card(_Part):
@@ -40,9 +47,10 @@ class Card(_Part):
 
     name: str
     description: str
-    predicts: Literal["formation_energy", "hull_distance"]
+    predicts: Literal["formation_energy", "hull_distance", "energy_forces_stress"]
     requires: Requirement = Field(description="The least that must be known of a material")
     descriptors: tuple[str, ...] = Field(description="The network's inputs")
+    cutoff: Cutoff | None = Field(default=None, description="How far a potential's bonds reach")
     supported_elements: tuple[str, ...]
     data: TrainingData
     training_command: str
@@ -55,6 +63,20 @@ class Card(_Part):
     @property
     def version(self) -> str:
         return self.sha256[:12]
+
+    def supports(self, numbers: Iterable[int]) -> bool:
+        return all(SYMBOLS[z] in self.supported_elements for z in numbers)
+
+    def check_elements(self, numbers: Iterable[int]) -> None:
+        seen = self.data.element_rows
+        reasons = [
+            f"{'too little' if symbol in seen else 'no'} training data for {symbol}"
+            for symbol in (SYMBOLS.get(z, "a dummy atom") for z in numbers)
+            if symbol not in self.supported_elements
+        ]
+        if reasons:
+            detail = f"There is {' and '.join(reasons)}. /models lists the supported elements."
+            raise InputError("unsupported_element", detail)
 
     def write_to(self, folder: Path) -> None:
         (folder / CARD_FILE).write_text(self.model_dump_json(indent=1) + "\n", encoding="utf-8")

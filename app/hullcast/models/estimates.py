@@ -1,69 +1,81 @@
 """Formation energies with their 90% intervals."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hullcast.core.errors import Notice
-from hullcast.core.families import families
-from hullcast.core.material import Material
-from hullcast.core.symmetry import CLASS_COUNTS, UNKNOWN_SYMMETRY
+from hullcast.core.material import Crystal, Material
 from hullcast.features.descriptors import Tensors
 from hullcast.models.cards import Basis, Card, Weights
-from hullcast.models.novelty import novelty_notices, strain_energy, widening
-from hullcast.models.registry import Model
+from hullcast.models.novelty import widening
 
 COVERAGE = 0.9
+
+Column = NDArray[np.float64]
+
+
+class LikelyGroups(NamedTuple):
+    """The space groups that a formula's lowest polymorph may have, likeliest first."""
+
+    numbers: NDArray[np.int64]  # (materials, 5)
+    probabilities: Column  # (materials, 5)
+    energies: Column  # (materials, 5), of which only the first `counts` are computed
+    counts: NDArray[np.int64]
+
+
+class RelaxedCell(NamedTuple):
+    crystal: Crystal
+    converged: bool
+    steps: int
+    energy_change: float  # eV/atom
+    volume_change: float  # as a share of the given volume
 
 
 @dataclass(frozen=True)
 class Estimates:
-    """One model's answers for materials that share a basis, a row each."""
+    """One model's answers for materials that share a basis, a row each. Energies are in eV/atom."""
 
     card: Card
     basis: Basis
     materials: Sequence[Material]
-    outputs: Tensors
+    energies: Column
     notices: list[list[Notice]]
+    # The logarithm of an interval's width is a linear function of these.
+    error_signals: Tensors = field(default_factory=dict)
+    # The log-odds of being stable are a linear function of these, and of the hull distance.
+    stability_signals: Tensors = field(default_factory=dict)
+    # What is known to be wrong with a row, which adds to its half-width.
+    added_errors: Column | float = 0.0
+    hull_energies: Column | None = None
+    likely_groups: LikelyGroups | None = None
+    relaxed: Sequence[RelaxedCell] | None = None
 
     @property
-    def energies(self) -> np.ndarray:
-        return self.outputs["formation_energy"].astype(np.float64).round(6)
+    def calibration_key(self) -> str:
+        is_potential = self.card.predicts == "energy_forces_stress"
+        return "relaxed" if is_potential and self.relaxed is not None else self.basis
 
-    @cached_property
-    def error_signals(self) -> Tensors:
-        """What the logarithm of the interval's width is a linear function of."""
-        signals: Tensors = {"constant": np.ones(len(self.materials))}
-        if "log_spread" in self.outputs:
-            signals["log_spread"] = self.outputs["log_spread"]
-            signals |= families([material.composition for material in self.materials])
-        if "disagreement" in self.outputs:
-            signals["log_disagreement"] = np.log(self.outputs["disagreement"] + 0.01)
-        return signals
-
-    def half_widths(self, weights: Weights | None = None) -> np.ndarray:
+    def half_widths(self, weights: Weights | None = None) -> Column:
         """Of the formation energy's interval, unless `weights` calibrate another."""
-        weights = weights or self.card.calibration.log_half_widths[self.basis]
+        if weights is None:
+            weights = self.card.calibration.log_half_widths[self.calibration_key]
         usual = np.exp(weighted_sum(weights, self.error_signals))
-        return np.asarray(usual * widening(self.notices) + strain_energy(self.outputs))
+        return np.asarray(usual * widening(self.notices) + self.added_errors)
 
 
-def basis_of(card: Card, material: Material) -> Basis:
-    """The finest thing about the material that the model uses."""
-    if card.requires == "structure":
-        return "structure"
-    takes_symmetry = any(descriptor in CLASS_COUNTS for descriptor in card.descriptors)
-    return "symmetry" if takes_symmetry and material.symmetry != UNKNOWN_SYMMETRY else "formula"
+def weighted_sum(weights: Weights, signals: Tensors) -> Column:
+    """The weight named `constant` needs no signal."""
+    terms = (
+        weight if name == "constant" else weight * signals[name].astype(float)
+        for name, weight in weights.items()
+    )
+    return np.asarray(sum(terms), dtype=float)
 
 
-def estimate(model: Model, materials: Sequence[Material]) -> Estimates:
-    (basis,) = {basis_of(model.card, material) for material in materials}
-    outputs = model.run(materials)
-    notices = novelty_notices(model.card, materials, outputs)
-    return Estimates(model.card, basis, materials, outputs, notices)
-
-
-def weighted_sum(weights: Weights, signals: Tensors) -> np.ndarray:
-    return np.asarray(sum(weight * signals[name].astype(float) for name, weight in weights.items()))
+def rounded(energies: np.ndarray) -> Column:
+    """To a µeV, beyond which single precision has only noise."""
+    return energies.astype(np.float64).round(6)

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from hullcast.core.composition import Composition
 from hullcast.core.elements import SYMBOLS
 from hullcast.core.errors import Notice
 from hullcast.core.material import Material
-from hullcast.features.descriptors import Tensors
+from hullcast.features.vacuum import has_vacuum
 from hullcast.models.cards import Card
 
 _RARE_ELEMENT_SHARE = 0.0036
@@ -19,30 +20,58 @@ _SMALLEST_USUAL_FRACTION = 0.005
 _MOST_USUAL_ELEMENTS = 7
 _STRAINED = 0.1  # logarithm of the volume over the relaxed volume
 _CLOSE_CONTACT = 0.6  # of the sum of the covalent radii
-_SPARSE_VOLUME = 150.0  # Å³ for each atom
 
 _WIDENING_PER_SIGN = 1.5
-# Half of bulk modulus times atomic volume, for a typical solid, in eV.
-_ELASTIC_ENERGY = 5.0
+
+_VACUUM = Notice(
+    code="sparse_cell",
+    message="The cell holds a vacuum, so it is a slab, a sheet or a molecule, and no bulk crystal. "
+    "It is not relaxed, its energy is rough, and it gets no chance of being stable.",
+)
 
 
-def novelty_notices(
-    card: Card, materials: Sequence[Material], outputs: Tensors
+def notices(
+    card: Card,
+    materials: Sequence[Material],
+    plausible_logits: np.ndarray | float = np.inf,
+    space_group_probabilities: np.ndarray | float = 1.0,
 ) -> list[list[Notice]]:
+    """For each material. The last two arguments are the composition network's opinions."""
     fewest = _RARE_ELEMENT_SHARE * card.data.rows
     rare_elements = {
         z: rows
         for z in {z for material in materials for z in material.composition.numbers}
         if (rows := card.data.element_rows.get(SYMBOLS[z], 0)) < fewest
     }
+    opinions = (
+        np.full(len(materials), v).tolist() for v in (plausible_logits, space_group_probabilities)
+    )
     return [
         [
-            *_composition_signs(material, rare_elements, outputs, row),
-            *_symmetry_signs(material, card, outputs, row),
-            *_structure_signs(material, outputs, row),
+            *_composition_signs(material.composition, rare_elements, logit),
+            *_symmetry_signs(material.symmetry.space_group, card, probability),
+            *([_VACUUM] if material.crystal and has_vacuum(material.crystal) else []),
         ]
-        for row, material in enumerate(materials)
+        for material, logit, probability in zip(materials, *opinions, strict=True)
     ]
+
+
+def unrelaxed_signs(log_strain: float, closest_contact: float) -> Iterator[Notice]:
+    """For the `structure` network, which learnt from relaxed cells alone."""
+    remedy = "Leave out `model` to have the cell relaxed."
+    if abs(log_strain) > _STRAINED:
+        message = (
+            f"The cell looks {'stretched' if log_strain > 0 else 'squeezed'} by about "
+            f"{abs(np.expm1(log_strain)):.0%} in volume, so the interval is wider and there is no "
+            f"verdict. {remedy}"
+        )
+        yield Notice(code="strained_cell", message=message)
+    if closest_contact < _CLOSE_CONTACT:
+        message = (
+            "Two atoms are far closer than a bond, so DFT would give a much higher energy for "
+            f"this cell. Check the coordinates. {remedy}"
+        )
+        yield Notice(code="close_contact", message=message)
 
 
 def widening(notices: Sequence[Sequence[Notice]]) -> np.ndarray:
@@ -50,15 +79,9 @@ def widening(notices: Sequence[Sequence[Notice]]) -> np.ndarray:
     return np.array([_WIDENING_PER_SIGN ** len(signs) for signs in notices])
 
 
-def strain_energy(outputs: Tensors) -> np.ndarray | float:
-    """About how far DFT on the cell as given would lie above DFT on the relaxed cell."""
-    return _ELASTIC_ENERGY * outputs["log_strain"] ** 2 if "log_strain" in outputs else 0.0
-
-
 def _composition_signs(
-    material: Material, rare_elements: dict[int, int], outputs: Tensors, row: int
+    composition: Composition, rare_elements: dict[int, int], plausible_logit: float
 ) -> Iterator[Notice]:
-    composition = material.composition
     rare = [f"{SYMBOLS[z]} ({rare_elements[z]})" for z in composition.numbers if z in rare_elements]
     if rare:
         message = f"Few training compounds hold {' or '.join(rare)}, so the interval is wider."
@@ -67,7 +90,7 @@ def _composition_signs(
         reason = "Almost no training compound has so many elements"
     elif min(composition.counts) < _SMALLEST_USUAL_FRACTION * sum(composition.counts):
         reason = "No training compound has so dilute an element"
-    elif "plausible_logit" in outputs and outputs["plausible_logit"][row] < _IMPLAUSIBLE_LOGIT:
+    elif plausible_logit < _IMPLAUSIBLE_LOGIT:
         reason = "This stoichiometry is unlike those of the training compounds"
     else:
         return
@@ -75,45 +98,16 @@ def _composition_signs(
     yield Notice(code="unusual_composition", message=message)
 
 
-def _symmetry_signs(material: Material, card: Card, outputs: Tensors, row: int) -> Iterator[Notice]:
-    group = material.symmetry.space_group
+def _symmetry_signs(group: int | None, card: Card, probability: float) -> Iterator[Notice]:
     if group is None or "space_group" not in card.descriptors:
         return
     rows = card.data.space_group_rows.get(group, 0)
     if rows < _RARE_SPACE_GROUP_ROWS:
         message = f"Space group {group} has {rows} training compounds, so the interval is wider."
         yield Notice(code="rare_space_group", message=message)
-    elif (
-        "space_group_probability" in outputs
-        and outputs["space_group_probability"][row] < _UNLIKELY_SPACE_GROUP
-    ):
+    elif probability < _UNLIKELY_SPACE_GROUP:
         message = (
             f"Compounds like this one are almost never found in space group {group}, "
             "so the energy may be too low and the interval is wider."
         )
         yield Notice(code="unlikely_space_group", message=message)
-
-
-def _structure_signs(material: Material, outputs: Tensors, row: int) -> Iterator[Notice]:
-    if material.crystal is None:
-        return
-    volume = material.crystal.volume / len(material.crystal.numbers)
-    if volume > _SPARSE_VOLUME:
-        message = (
-            f"The cell has {volume:.0f} Å³ for each atom. The models know bulk crystals, not "
-            "molecules or slabs in a vacuum, so the interval is wider."
-        )
-        yield Notice(code="sparse_cell", message=message)
-    if "log_strain" in outputs and abs(strain := outputs["log_strain"][row]) > _STRAINED:
-        message = (
-            f"The cell looks {'stretched' if strain > 0 else 'squeezed'} by about "
-            f"{abs(np.expm1(strain)):.0%} in volume. The energy is an estimate for the relaxed "
-            "crystal and its interval is wider. Relax the structure first."
-        )
-        yield Notice(code="strained_cell", message=message)
-    if "closest_contact" in outputs and outputs["closest_contact"][row] < _CLOSE_CONTACT:
-        message = (
-            "Two atoms are far closer than a bond, so DFT would give a much higher energy for "
-            "this cell. Check the coordinates, and relax the structure."
-        )
-        yield Notice(code="close_contact", message=message)

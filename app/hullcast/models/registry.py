@@ -1,85 +1,62 @@
-"""The models in a folder, each loaded when it is first used."""
+"""The models in a folder."""
 
-import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from importlib.resources import files
 from pathlib import Path
+from typing import TypeVar
 
-import numpy as np
 from pydantic import ValidationError
 
 from hullcast.core.composition import Composition
 from hullcast.core.errors import InputError, SetupError, quote
 from hullcast.core.material import Material
-from hullcast.features.descriptors import Tensors, featurize
-from hullcast.metrics import MODEL_MATERIALS, MODEL_RUNS
-from hullcast.models.cards import CARD_FILE, NETWORK_FILE, Card
-from hullcast.models.sessions import CPU, CUDA, Device, Session, choose_provider, open_session
+from hullcast.features.descriptors import featurize
+from hullcast.models.cards import CARD_FILE, Card
+from hullcast.models.model import Model
+from hullcast.models.networks import (
+    CompositionNetwork,
+    EnergyNetwork,
+    HullNetwork,
+    StructureNetwork,
+)
+from hullcast.models.potentials import NequixPotential, PotentialModel
+from hullcast.models.sessions import Device, choose_provider
+
+ModelT = TypeVar("ModelT", bound=Model)
+# Is told a model's name, how many runs its network has just made, and on how many materials.
+RunCounter = Callable[[str, int, int], None]
 
 SHIPPED_MODELS = Path(str(files("hullcast_models")))
 COMPOSITION_MODEL = "composition"
 STRUCTURE_MODEL = "structure"
-
-# Atoms or elements in one run. On a CPU, enough to hide its overhead and few enough to stay in
-# cache. On a GPU, enough to hide the launch of each kernel.
-RUN_SIZES = {CPU: 512, CUDA: 8192}
-
-
-class Model:
-    """A card and its network."""
-
-    def __init__(self, folder: Path, registry: "Registry") -> None:
-        text = (folder / CARD_FILE).read_bytes()
-        try:
-            self.card = Card.model_validate_json(text)
-        except ValidationError:
-            raise SetupError(
-                f"{folder / CARD_FILE} is not a model card of this hullcast."
-            ) from None
-        # The card holds the network's checksum and the calibration, so this covers both.
-        self.fingerprint = hashlib.sha256(text).hexdigest()
-        self.network = folder / NETWORK_FILE
-        # Where it finds the models that it was calibrated with.
-        self.registry = registry
-
-    @cached_property
-    def session(self) -> Session:
-        if hashlib.sha256(self.network.read_bytes()).hexdigest() != self.card.sha256:
-            raise SetupError(f"{self.network} is not the file that its card describes.")
-        return open_session(self.network, self.registry.provider)
-
-    def run(self, materials: Sequence[Material], **extra_inputs: np.ndarray) -> Tensors:
-        """The network's outputs by name, a row for each material."""
-        names = [output.name for output in self.session.get_outputs()]
-        runs = []
-        for part in _runs(materials, RUN_SIZES[self.registry.provider]):
-            inputs = featurize(self.card.descriptors, materials[part])
-            inputs |= {name: values[part].astype("f") for name, values in extra_inputs.items()}
-            runs.append(self.session.run(names, inputs))
-        MODEL_RUNS.labels(self.card.name).inc(len(runs))
-        MODEL_MATERIALS.labels(self.card.name).inc(len(materials))
-        columns = zip(names, zip(*runs, strict=True), strict=True)
-        return {name: np.concatenate(column) for name, column in columns}
+POTENTIAL_MODEL = "potential"
+NEQUIX_MODEL = "nequix-oam"
+# The paper's hull network takes a formation energy, which this model predicts for it.
+ENERGY_MODEL_OF_HULL_NETWORK = "dnn-space-group"
 
 
 class Registry:
-    """A folder's models. Shipped ones stand in for those that it lacks."""
+    """A folder's models. Shipped ones stand in for those that it lacks.
 
-    def __init__(self, folder: Path = SHIPPED_MODELS, device: Device = "auto") -> None:
+    `data_dir` is the folder of fetched weights. Without one, `nequix-oam` is not installed.
+    """
+
+    def __init__(
+        self,
+        folder: Path = SHIPPED_MODELS,
+        device: Device = "auto",
+        data_dir: Path | None = None,
+        count_runs: RunCounter = lambda *_: None,
+    ) -> None:
+        self.data_dir, self.count_runs, self._device = data_dir, count_runs, device
         cards = sorted(folder.glob(f"*/{CARD_FILE}"))
         if not cards:
             raise SetupError(f"{folder} holds no models. Each is a subfolder with a {CARD_FILE}.")
-        self.own = [Model(card.parent, self) for card in cards]
-        for model in self.own:
-            if model.card.name != model.network.parent.name:
-                raise SetupError(
-                    f"The folder {model.network.parent} must be named {model.card.name}."
-                )
+        self.own = [self._open(card.parent) for card in cards]
         is_shipped = folder.resolve() == SHIPPED_MODELS.resolve()
-        shipped = [] if is_shipped else Registry(device=device).own
+        shipped = [] if is_shipped else Registry(SHIPPED_MODELS, device, data_dir, count_runs).own
         self._models = {model.card.name: model for model in (*shipped, *self.own)}
-        self._device = device
 
     def check_calibrated(self) -> None:
         """A model without a calibration has no intervals, and so may not answer."""
@@ -99,18 +76,38 @@ class Registry:
             raise InputError("unknown_model", detail)
         return self._models[name]
 
+    def get(self, name: str, kind: type[ModelT]) -> ModelT:
+        if not isinstance(model := self[name], kind):
+            raise SetupError(f"{model.network.parent} holds another kind of model than {name}.")
+        return model
+
+    @property
+    def composition(self) -> CompositionNetwork:
+        return self.get(COMPOSITION_MODEL, CompositionNetwork)
+
     @cached_property
     def provider(self) -> str:
         """The execution provider that really runs the models."""
-        model = self[COMPOSITION_MODEL]
+        model = self.composition
         sample = featurize(model.card.descriptors, [Material(Composition.of({11: 1, 17: 1}))])
         return choose_provider(self._device, model.network, sample)
 
+    def _open(self, folder: Path) -> Model:
+        try:
+            card = Card.model_validate_json((folder / CARD_FILE).read_bytes())
+        except ValidationError:
+            detail = f"{folder / CARD_FILE} is not a model card of this hullcast."
+            raise SetupError(detail) from None
+        if card.name != folder.name:
+            raise SetupError(f"The folder {folder} must be named {card.name}.")
+        return _kind_of(card)(card, folder, self)
 
-def _runs(materials: Sequence[Material], run_size: int) -> Iterator[slice]:
-    start = size = 0
-    for end, material in enumerate(materials, 1):
-        size += len((material.crystal or material.composition).numbers)
-        if size >= run_size or end == len(materials):
-            yield slice(start, end)
-            start, size = end, 0
+
+def _kind_of(card: Card) -> type[Model]:
+    if card.predicts == "energy_forces_stress":
+        return NequixPotential if card.name == NEQUIX_MODEL else PotentialModel
+    if card.predicts == "hull_distance":
+        return HullNetwork
+    if "element_lists" in card.descriptors:
+        return CompositionNetwork
+    return StructureNetwork if "graph" in card.descriptors else EnergyNetwork

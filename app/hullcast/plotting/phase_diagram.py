@@ -11,15 +11,15 @@ from hullcast.core.composition import Composition
 from hullcast.core.elements import SYMBOLS
 from hullcast.core.errors import InputError, check_limit
 from hullcast.core.material import Material
-from hullcast.io.systems import in_writing_order, read_system, system_name
-from hullcast.io.typography import SUBSCRIPTS
-from hullcast.models.registry import COMPOSITION_MODEL, Registry
-from hullcast.services.assessment import Assessment
-from hullcast.services.queries import check_elements
-from hullcast.services.requests import ScreenRequest
-from hullcast.services.screen import bounded_candidates
-from hullcast.storage.references import References
+from hullcast.core.notation import in_writing_order
+from hullcast.discovery.screen import bounded_candidates, formula_distances
+from hullcast.io.requests import ScreenRequest
+from hullcast.io.systems import read_system, system_name
+from hullcast.io.typography import with_subscripts
+from hullcast.models.registry import Registry
+from hullcast.prediction.hull_distances import HullDistances
 from hullcast.thermo.phases import Phase
+from hullcast.thermo.references import References
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -46,31 +46,27 @@ def draw_phase_diagram(
     system = read_system(request.system)
     if len(system) > len(_CORNERS):
         raise InputError("invalid_system", "A phase diagram can be drawn for 2 or 3 elements.")
-    model = models[COMPOSITION_MODEL]
-    check_elements(model.card, system)
+    models.composition.card.check_elements(system)
     candidates = bounded_candidates(system, request)
     check_limit(
         candidates.count(), _MOST_CANDIDATES, "The diagram", "candidates", "Lower max_subscript."
     )
     if not candidates.count():
         raise InputError("invalid_request", "No composition has so few atoms. Raise max_atoms.")
-    assessment = Assessment(references, model, list(map(Material, candidates)))
+    table = formula_distances(models, references, list(map(Material, candidates)))
 
     figure = Figure(figsize=(9, 7.2), dpi=120)
     FigureCanvasAgg(figure)
     axes = figure.add_axes((0.09, 0.08, 0.77, 0.84))
     elements = in_writing_order(system)
     _frame(axes, elements)
-    rows = np.argsort(-assessment.distances)
-    shown = [
-        Phase(assessment.estimates.materials[row].composition, assessment.energies[row])
-        for row in rows
-    ]
+    rows = np.argsort(-table.verdicts.distances)
+    shown = [Phase(table.materials[row].composition, table.energies.values[row]) for row in rows]
     x, y = _positions(shown, elements).T
     dots = axes.scatter(
         x,
         y,
-        c=assessment.distances[rows],
+        c=table.verdicts.distances[rows],
         cmap="viridis",
         vmin=_COLOUR_RANGE[0],
         vmax=_COLOUR_RANGE[1],
@@ -80,9 +76,9 @@ def draw_phase_diagram(
     )
     scale = figure.add_axes((0.89, 0.2, 0.02, 0.6))
     figure.colorbar(dots, scale, label="Hull distance, eV/atom", extend="both")
-    _draw_known_phases(axes, references, elements, draw_hull=not assessment.has_gap.all())
+    _draw_known_phases(axes, references, elements, draw_hull=not table.verdicts.has_gap.all())
     axes.legend(loc="upper left" if len(system) > 2 else "lower left", frameon=False)
-    axes.set_title(system_name(system) + _caveat(references, assessment))
+    axes.set_title(system_name(system) + _caveat(references, table))
     image = io.BytesIO()
     figure.savefig(
         image, format=image_format, metadata={"Date": None} if image_format == "svg" else None
@@ -108,10 +104,10 @@ def _mixture(first: Composition, second: Composition) -> Composition:
     return Composition.of(amounts)
 
 
-def _caveat(references: References, assessment: Assessment) -> str:
+def _caveat(references: References, table: HullDistances) -> str:
     if not references.versions:
         return "\nLearned hull. For known phases and tie lines, run: hullcast references fetch"
-    return "\nThe references seem to lack phases here" if assessment.has_gap.any() else ""
+    return "\nThe references seem to lack phases here" if table.verdicts.has_gap.any() else ""
 
 
 def _frame(axes: "Axes", elements: Sequence[int]) -> None:
@@ -174,7 +170,7 @@ def _label(axes: "Axes", phases: Sequence[Phase], positions: np.ndarray) -> None
     taken = [Bbox.from_bounds(x - 6, y - 6, 12, 12) for x, y in pixels]
     for phase, position, pixel in zip(phases, positions, pixels, strict=True):
         outward = (pixel - centre) / (np.linalg.norm(pixel - centre) or 1)
-        text = phase.composition.formula.translate(SUBSCRIPTS)
+        text = with_subscripts(phase.composition.as_written)
         box = {"boxstyle": "round,pad=0.1", "facecolor": "white", "linewidth": 0, "alpha": 0.85}
         label = axes.annotate(
             text, position, (0, 0), textcoords="offset points", fontsize=9, bbox=box, va="center"

@@ -11,14 +11,13 @@ from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
 from hullcast.jobs.runner import JobRunner
-from hullcast.models.registry import COMPOSITION_MODEL
 from hullcast.models.sessions import CUDA
 from hullcast.server.errors import add_error_handlers
 from hullcast.server.keys import STATIC_FILES, require_key
 from hullcast.server.records import RecordRequests
-from hullcast.server.routes import jobs, predict, screen, status
+from hullcast.server.routes import jobs, predict, relax, screen, status
 from hullcast.server.service import Service
-from hullcast.services.engine import Engine
+from hullcast.storage.backend import Backend
 
 if TYPE_CHECKING:
     from hullcast.jobs.broker import Broker
@@ -26,20 +25,20 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _DESCRIPTION = (
-    "Formation energies, convex-hull stability and screens of crystals. Energies are in eV/atom at "
-    "0 K, on the GGA/GGA+U scale with MP2020 corrections. The models learnt from the data of the "
-    "Materials Project (CC BY 4.0)."
+    "Formation energies, convex-hull stability, relaxation and screens of crystals. Energies are "
+    "in eV/atom at 0 K, on the Materials Project's GGA/GGA+U scale with MP2020 corrections. The "
+    "models learnt from the data of the Materials Project (CC BY 4.0), and from Nequix (MIT)."
 )
 
 
 def create_app(
-    engine: Engine, *, api_key: str | None = None, broker: "Broker | None" = None
+    backend: Backend, *, api_key: str | None = None, broker: "Broker | None" = None
 ) -> FastAPI:
-    service = Service(engine, JobRunner(engine, broker))
+    service = Service(backend, JobRunner(backend, broker))
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        provider = engine.models[COMPOSITION_MODEL].session.get_providers()[0]
+        provider = backend.models.composition.session.get_providers()[0]
         logger.info("Models run on the %s (%s).", "GPU" if provider == CUDA else "CPU", provider)
         service.job_runner.start()
         yield
@@ -60,7 +59,7 @@ def create_app(
         require_key(app, api_key)
     app.add_middleware(RecordRequests)
     add_error_handlers(app)
-    for routes in (predict, screen, jobs, status):
+    for routes in (predict, relax, screen, jobs, status):
         app.include_router(routes.router)
 
     @app.get("/", include_in_schema=False)

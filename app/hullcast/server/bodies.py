@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 
 from hullcast.core.errors import InputError, check_limit
 from hullcast.core.limits import REQUEST_BYTES, REQUEST_MATERIALS
-from hullcast.services.entries import check_material_count
+from hullcast.io.items import check_material_count
 
 # Far more objects, lists and fields than a full batch has. Parsed, 50 MB of them take gigabytes.
 _MOST_JSON_PARTS = 50 * REQUEST_MATERIALS

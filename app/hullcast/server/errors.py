@@ -9,8 +9,8 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from hullcast.core.errors import ErrorCode, InputError, UnavailableError
-from hullcast.services.requests import invalid_request
-from hullcast.services.results import Problem
+from hullcast.io.requests import invalid_request
+from hullcast.prediction.results import Problem
 from hullcast.storage.database import DatabaseError
 
 MEDIA_TYPE = "application/problem+json"
@@ -34,7 +34,7 @@ PROBLEM_RESPONSES: dict[int | str, dict[str, Any]] = {
 def add_error_handlers(app: FastAPI) -> None:
     @app.exception_handler(InputError)
     async def unusable_input(_: Request, error: InputError) -> Response:
-        return problem_reply(error.status, error.code, error.detail)
+        return problem_reply(None, error.code, error.detail)
 
     @app.exception_handler(RequestValidationError)
     async def invalid_fields(request: Request, error: RequestValidationError) -> Response:
@@ -62,6 +62,8 @@ def add_error_handlers(app: FastAPI) -> None:
 
 
 def problem_reply(
-    status: int, code: ErrorCode, detail: str, headers: Mapping[str, str] | None = None
+    status: int | None, code: ErrorCode, detail: str, headers: Mapping[str, str] | None = None
 ) -> Response:
-    return Response(Problem.of(status, code, detail).model_dump_json(), status, headers, MEDIA_TYPE)
+    """With no `status`, the one that goes with the code."""
+    problem = Problem.of(code, detail, status)
+    return Response(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)

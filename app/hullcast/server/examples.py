@@ -70,3 +70,16 @@ CAMPAIGNS = _examples(
     }
 )
 SYSTEMS = _examples({"A ternary": "Mn-Ni-O", "A binary": "Ti-O"})
+
+_STRETCHED_CIF = ROCK_SALT_CIF.replace("5.59", "6.1")
+ROUGH_CELL = _examples({"Rock salt, stretched": {"cif": _STRETCHED_CIF}})
+ROUGH_CELLS = _examples(
+    {
+        "Rock salt, and potassium bromide in the same cell": {
+            "materials": [
+                {"cif": _STRETCHED_CIF},
+                {"cif": _STRETCHED_CIF.replace("Na1", "K1").replace("Cl1", "Br1")},
+            ]
+        }
+    }
+)

@@ -69,8 +69,9 @@ class SharedLane(Generic[ItemT, ResultT]):
     async def _drain(self) -> None:
         count = self._run_size
         while self._waiting:
-            # Under steady load, half of the callers are served on the event loop while the other
-            # half are in the model. Taking all who wait would leave each of the two idle in turn.
+            # A run takes half of the callers, counting the last run's. The model then works on one
+            # half while the event loop replies to the other. If a run took every caller, the
+            # model and the event loop would each stand idle while the other worked.
             half = (len(self._waiting) + count + 1) // 2
             count = min(len(self._waiting), half, self._run_size)
             await self._answer([self._waiting.popleft() for _ in range(count)])

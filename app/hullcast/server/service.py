@@ -1,69 +1,68 @@
-"""What routes work with: the engine, and the lanes that its work runs in."""
+"""What routes work with: the backend, and the lanes that its work runs in."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from typing import Generic
 
-from fastapi import Request, Response
-from pydantic import BaseModel
+from fastapi import Request
 
+from hullcast.io.items import request_items, within_limits
+from hullcast.io.requests import MaterialRequest
 from hullcast.jobs.runner import JobRunner
+from hullcast.prediction.results import Failure, PredictionT, raise_if_failed
+from hullcast.prediction.tasks import FormationEnergyTask, RelaxationTask, StabilityTask, Task
 from hullcast.server.lanes import Lane, SharedLane
-from hullcast.services.answers import AnswerT, only
-from hullcast.services.engine import Engine
-from hullcast.services.entries import Entry, material_entries
-from hullcast.services.predict import predict_formation_energies
-from hullcast.services.requests import MaterialRequest, StabilityRequest
-from hullcast.services.results import Failure
-from hullcast.services.stability import predict_stabilities
+from hullcast.storage.backend import Backend
+
+# A longer CIF may list hundreds of atoms, whose relaxation would hold up all small cells.
+_SMALL_CIF_CHARACTERS = 8_000
 
 
-class Singles(Generic[AnswerT]):
+class SingleRequests(Generic[PredictionT]):
     """Requests for one material. A CIF can take a thousand times as long as a formula."""
 
-    def __init__(
-        self,
-        engine: Engine,
-        kind: type[MaterialRequest],
-        predict: Callable[[Engine, Iterable[Entry]], list[AnswerT | Failure]],
-    ) -> None:
-        def work(requests: Sequence[MaterialRequest]) -> list[AnswerT | Failure]:
-            return predict(engine, material_entries(requests, kind))
+    def __init__(self, backend: Backend, task: type[Task[PredictionT]]) -> None:
+        def work(requests: Sequence[MaterialRequest]) -> list[PredictionT | Failure]:
+            return backend.predict(task, within_limits(request_items(requests, task.request_type)))
 
         self._formulas = SharedLane(work, run_size=256, places=1024)
-        self._structures = SharedLane(work, run_size=16, places=128)
+        self._small_cells = SharedLane(work, run_size=16, places=128)
+        self._large_cells = SharedLane(work, run_size=1, places=128)
 
-    async def answer(self, request: MaterialRequest) -> AnswerT:
-        lane = self._formulas if request.cif is None else self._structures
-        return only([await lane.run(request)])
+    async def answer(self, request: MaterialRequest) -> PredictionT:
+        if request.cif is None:
+            lane = self._formulas
+        else:
+            is_small = len(request.cif) <= _SMALL_CIF_CHARACTERS
+            lane = self._small_cells if is_small else self._large_cells
+        return raise_if_failed(await lane.run(request))
 
     def close(self) -> None:
-        self._formulas.close()
-        self._structures.close()
+        for lane in (self._formulas, self._small_cells, self._large_cells):
+            lane.close()
 
 
 class Service:
-    def __init__(self, engine: Engine, job_runner: JobRunner) -> None:
-        self.engine = engine
+    def __init__(self, backend: Backend, job_runner: JobRunner) -> None:
+        self.backend = backend
         self.job_runner = job_runner
-        self.energies = Singles(engine, MaterialRequest, predict_formation_energies)
-        self.stabilities = Singles(engine, StabilityRequest, predict_stabilities)
-        self.batches = Lane(threads=2, places=64)
+        self.energies = SingleRequests(backend, FormationEnergyTask)
+        self.stabilities = SingleRequests(backend, StabilityTask)
+        self.relaxations = SingleRequests(backend, RelaxationTask)
+        self.formula_batches = Lane(threads=2, places=64)
+        self.structure_batches = Lane(threads=2, places=64)
         self.screens = Lane(threads=2, places=16)
         self.records = Lane(threads=4, places=64)
 
     def close(self) -> None:
         self.job_runner.stop()
-        for lane in (self.energies, self.stabilities, self.batches, self.screens, self.records):
+        singles = self.energies, self.stabilities, self.relaxations
+        batches = self.formula_batches, self.structure_batches
+        for lane in (*singles, *batches, self.screens, self.records):
             lane.close()
-        self.engine.close()
+        self.backend.close()
 
 
 def service_of(request: Request) -> Service:
     """A plain call, since a FastAPI dependency would be resolved again for every request."""
     service: Service = request.app.state.service
     return service
-
-
-def json_reply(result: BaseModel, status: int = 200) -> Response:
-    """Lets a lane write the JSON, which FastAPI would check again and write on the event loop."""
-    return Response(result.model_dump_json(), status, media_type="application/json")

@@ -1,7 +1,7 @@
 """The database: its connections and its migrations."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -43,14 +43,20 @@ class Database:
             )
             raise SetupError(detail) from None
 
-    def read(self, query: sa.Executable, *, since_format: int = 1) -> list[Any]:
-        """The query's rows; none from a database older than the format that added its tables."""
+    def read(
+        self, query: sa.Executable | Callable[[int], sa.Executable], *, since_format: int = 1
+    ) -> list[Any]:
+        """The query's rows; none from a database older than the format that added its tables.
+
+        A query that differs between formats is a function of the stored one.
+        """
         with self._translating_errors():
             if self._is_sqlite and not Path(self._url.database or "").is_file():
                 return []
             with self._engine.begin() as connection:
-                is_there = _stored_format(connection) >= since_format
-                return list(connection.execute(query)) if is_there else []
+                if (stored := _stored_format(connection)) < since_format:
+                    return []
+                return list(connection.execute(query(stored) if callable(query) else query))
 
     @contextmanager
     def transaction(self) -> Iterator[sa.Connection]:

@@ -1,11 +1,10 @@
-"""Named sets of reference phases, and the hull that they form together."""
+"""Named sets of reference phases, in the database."""
 
-import hashlib
 import logging
 import threading
 import time
-from collections.abc import Mapping, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -14,11 +13,13 @@ from hullcast.core.composition import Composition
 from hullcast.core.elements import ATOMIC_NUMBERS, SYMBOLS
 from hullcast.storage.database import Database, DatabaseError
 from hullcast.storage.tables import reference_phases, reference_sets
-from hullcast.thermo.phases import Phase, PhaseTable
+from hullcast.thermo.phases import Phase
+from hullcast.thermo.references import NO_REFERENCES, References, version_of
 
 logger = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 10.0
+_SPELLINGS_SINCE_FORMAT = 3
 
 
 class StoredSet(NamedTuple):
@@ -28,38 +29,10 @@ class StoredSet(NamedTuple):
     phases: int
 
 
-class SetEntry(NamedTuple):
-    set_name: str
-    phase: Phase
-
-
-class References:
-    """All sets at one moment."""
-
-    def __init__(self, phases: Mapping[str, Sequence[Phase]], versions: Mapping[str, str]) -> None:
-        self.phases = phases
-        self.versions = dict(sorted(versions.items()))
-        self._entries: dict[Composition, SetEntry] = {}
-        for name in self.versions:
-            for phase in phases[name]:
-                _, known = self._entries.setdefault(phase.composition, SetEntry(name, phase))
-                if phase.formation_energy < known.formation_energy:
-                    self._entries[phase.composition] = SetEntry(name, phase)
-        self.elements = {z for composition in self._entries for z in composition.numbers}
-
-    def entry(self, composition: Composition) -> SetEntry | None:
-        """The lowest phase at this composition."""
-        return self._entries.get(composition)
-
-    @cached_property
-    def table(self) -> PhaseTable:
-        return PhaseTable(phase for _, phase in self._entries.values())
-
-
 class ReferenceStore:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._loaded = References({}, {})
+        self._loaded = NO_REFERENCES
         self._loading = threading.Lock()
         self._retry_at: float | None = None
 
@@ -95,16 +68,16 @@ class ReferenceStore:
 
     def save(self, name: str, source: str, phases: Sequence[Phase]) -> StoredSet:
         """Store a set in one transaction, in place of any of the same name."""
-        entries = [(_stored_formula(phase.composition), phase.formation_energy) for phase in phases]
-        version = hashlib.sha256(repr(sorted(entries)).encode()).hexdigest()[:12]
+        version = version_of(phases)
         rows = [
             {
                 "set_name": name,
                 "position": i,
-                "formula": formula,
+                "formula": _stored_formula(composition),
+                "spelling": composition.spelling,
                 "formation_energy_per_atom": energy,
             }
-            for i, (formula, energy) in enumerate(entries)
+            for i, (composition, energy) in enumerate(phases)
         ]
         with self._database.transaction() as connection:
             _delete(connection, name)
@@ -120,19 +93,20 @@ class ReferenceStore:
 
     def _read_all(self) -> References:
         # One query, so that an import in between can't pair new phases with an old version.
-        query = sa.select(
-            reference_sets.c.name,
-            reference_sets.c.version,
-            reference_phases.c.formula,
-            reference_phases.c.formation_energy_per_atom,
-        ).join(reference_phases)
+        def query(stored_format: int) -> sa.Executable:
+            columns = reference_phases.c
+            spelling = columns.spelling if stored_format >= _SPELLINGS_SINCE_FORMAT else sa.null()
+            values = columns.formula, spelling, columns.formation_energy_per_atom
+            selected = sa.select(reference_sets.c.name, reference_sets.c.version, *values)
+            return selected.join_from(reference_sets, reference_phases).order_by(columns.position)
+
         phases: dict[str, list[Phase]] = {}
         versions = {}
-        for name, version, formula, energy in self._database.read(
-            query.order_by(reference_phases.c.position)
-        ):
+        for name, version, formula, spelling, energy in self._database.read(query):
             versions[name] = version
-            phases.setdefault(name, []).append(Phase(_stored_composition(formula), energy))
+            phases.setdefault(name, []).append(
+                Phase(_stored_composition(formula, spelling), energy)
+            )
         return References(phases, versions)
 
 
@@ -153,6 +127,6 @@ def _stored_element(text: str) -> tuple[int, int]:
     return ATOMIC_NUMBERS[symbol], int(text[len(symbol) :])
 
 
-def _stored_composition(formula: str) -> Composition:
+def _stored_composition(formula: str, spelling: str | None) -> Composition:
     numbers, counts = zip(*map(_stored_element, formula.split()), strict=True)
-    return Composition(numbers, counts)
+    return Composition(numbers, counts, spelling=spelling)

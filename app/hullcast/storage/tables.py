@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 VERSION_TABLE = "hullcast_schema_version"
-FORMAT = 2
+FORMAT = 3
 
 metadata = sa.MetaData()
 
@@ -21,6 +21,7 @@ reference_phases = sa.Table(
     sa.Column("position", sa.Integer, primary_key=True),
     sa.Column("formula", sa.Text, nullable=False),
     sa.Column("formation_energy_per_atom", sa.Double, nullable=False),
+    sa.Column("spelling", sa.Text),
 )
 
 jobs = sa.Table(

@@ -1,1 +1,1 @@
-"""Convex hulls and candidate enumeration."""
+"""Convex hulls, reference phases and stability."""

@@ -28,7 +28,7 @@ SCALE_REMEDY = f"{_NEEDED} If that is what these are, pass --same-scale."
 
 
 def check_energy(phase: Phase) -> None:
-    formula, energy = phase.composition.formula, phase.formation_energy
+    formula, energy = phase.composition.as_written, phase.formation_energy
     if abs(energy) > 20:
         guess = "kJ/mol, meV, or a total energy of a whole cell"
     elif not _POSSIBLE_ENERGIES[0] <= energy <= _POSSIBLE_ENERGIES[1]:
@@ -60,10 +60,10 @@ def check_same_scale(
         return
     raise InputError(
         "invalid_references",
-        f"{subject} seems to be on another energy scale than {trusted_name}: {example.formula} has "
-        f"{ours[example]:.3f} against {theirs[example]:.3f}, and the median difference over "
-        f"{len(shared)} shared compounds is {np.median(shifts):+.3f} eV/atom. "
-        f"{SCALE_REMEDY}",
+        f"{subject} seems to be on another energy scale than {trusted_name}: "
+        f"{example.as_written} has {ours[example]:.3f} against {theirs[example]:.3f}, and the "
+        f"median difference over {len(shared)} shared compounds is "
+        f"{np.median(shifts):+.3f} eV/atom. {SCALE_REMEDY}",
     )
 
 

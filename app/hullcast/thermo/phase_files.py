@@ -1,22 +1,28 @@
 """Tables of phases and their energies."""
 
+from collections.abc import Iterable
+
 from hullcast.core.errors import InputError
 from hullcast.io.formulas.reader import read_formula
-from hullcast.io.tables import read_table
+from hullcast.io.tables import Row, decode, read_table
 from hullcast.thermo import public_phases
 from hullcast.thermo.energy_scale import check_energy
 from hullcast.thermo.phases import Phase
 
 
-def read_phase_table(text: str) -> tuple[dict[int, Phase], list[str]]:
+def read_phase_table(content: bytes) -> tuple[dict[int, Phase], list[str]]:
+    return read_phases(read_table(decode(content)))
+
+
+def read_phases(rows: Iterable[Row]) -> tuple[dict[int, Phase], list[str]]:
     """Phases by row number, and what the user should know of them."""
     phases, corrupt, notices = {}, [], []
-    for row in read_table(text):
+    for row in rows:
         try:
             composition, formula_notices = read_formula(row.formula())
             phase = Phase(composition, row.required_energy())
             if public_phases.is_corrupt(phase):
-                corrupt.append(composition.formula)
+                corrupt.append(composition.as_written)
                 continue
             check_energy(phase)
         except InputError as error:

@@ -35,7 +35,7 @@ class PhaseTable:
         lowest = {phase.composition: phase for phase in elements}
         for phase in phases:
             known = lowest.setdefault(phase.composition, phase)
-            if phase.formation_energy < known.formation_energy:
+            if phase.formation_energy <= known.formation_energy:
                 lowest[phase.composition] = phase
         # Elements come first, in order, as `lowest_mixtures` needs them to.
         self._phases = list(lowest.values())

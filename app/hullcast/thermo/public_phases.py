@@ -1,5 +1,8 @@
 """The public table of the Materials Project's stable phases (August 2022, CC BY 4.0)."""
 
+import hashlib
+
+from hullcast.io.formulas.reader import read_formula
 from hullcast.thermo.phases import Phase
 
 NAME = "materials-project"
@@ -11,15 +14,20 @@ SHA256 = "5dad1f7228d14ec980a474615bd9c8e5fff2d2d4732d425e90d763068085e576"
 
 # The table puts these 1.5 to 4.3 eV/atom below all competitors. A sound energy for any of them
 # lies above the bound, so a user's own result is never mistaken for the corrupt one.
-_CORRUPT_BELOW = {
+_CORRUPT_BELOW_BY_FORMULA = {
     "Cs3CrF7": -4.0,
     "Sr2CrClO4": -4.0,
     "BaGdCrFeO6": -4.0,
     "MgCr2O4": -4.0,
     "Li4CrFe3O8": -3.0,
 }
+_CORRUPT_BELOW = {read_formula(f)[0]: bound for f, bound in _CORRUPT_BELOW_BY_FORMULA.items()}
+
+
+def is_public(content: bytes) -> bool:
+    return hashlib.sha256(content).hexdigest() == SHA256
 
 
 def is_corrupt(phase: Phase) -> bool:
-    bound = _CORRUPT_BELOW.get(phase.composition.formula)
+    bound = _CORRUPT_BELOW.get(phase.composition)
     return bound is not None and phase.formation_energy < bound

@@ -13,8 +13,8 @@ from hullcast.io.formulas.slips import likelier_meaning, mended_spellings, zero_
 def read_formula(typed: str) -> tuple[Composition, list[Notice]]:
     """The composition, with warnings where the text may mean something else.
 
-    >>> read_formula("CuSO4.5H2O")[0].formula
-    'CuH10SO9'
+    >>> read_formula("CuSO4.5H2O")[0].as_written
+    'CuSO4·5H2O'
     """
     formula = ""
     try:
@@ -25,7 +25,7 @@ def read_formula(typed: str) -> tuple[Composition, list[Notice]]:
         formula, label = plain_formula(typed)
         if zero_for_oxygen(formula):
             raise FormulaError("it seems to have a zero in place of the letter O")
-        composition = Composition.of(count_atoms(formula))
+        composition = Composition.of(count_atoms(formula), formula)
     except FormulaError as error:
         detail = f"The formula {quote(typed)} can't be read: {error}.{_suggestion(formula)}"
         raise InputError("invalid_formula", detail) from None

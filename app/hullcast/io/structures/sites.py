@@ -105,7 +105,7 @@ def examine(sites: Sites) -> Reading:
         notices.append(Notice(code="missing_hydrogen", message=message))
     space_group = None if lacks_hydrogen else _space_group(sites, positions)
     if notices:
-        return Reading(Material(_composition(sites)), space_group, notices)
+        return Reading(Material(_composition(sites), is_disordered=True), space_group, notices)
     symmetry = SYMMETRY_OF_SPACE_GROUP[space_group] if space_group else UNKNOWN_SYMMETRY
     return Reading(Material(atoms.composition, symmetry, atoms), space_group, [])
 

@@ -1,1 +1,1 @@
-"""Thin routers over the services."""
+"""Thin routers over the predictions, the screens and the jobs."""

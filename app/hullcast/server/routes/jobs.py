@@ -5,14 +5,14 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Query, Request, Response
 
 from hullcast.core.limits import SCREEN_RESULTS
+from hullcast.io.requests import CampaignRequest
 from hullcast.jobs import campaigns
+from hullcast.jobs.results import Job, JobResults, Jobs
 from hullcast.server import examples
 from hullcast.server.bodies import LimitedRoute
 from hullcast.server.errors import PROBLEM_RESPONSES, problem_response
-from hullcast.server.routes.screen import CSV_RESPONSE, TableFormat, csv_reply
-from hullcast.server.service import json_reply, service_of
-from hullcast.services.requests import CampaignRequest
-from hullcast.services.results import Job, JobResults, Jobs
+from hullcast.server.replies import CSV_RESPONSE, TableFormat, csv_reply, json_reply
+from hullcast.server.service import service_of
 
 router = APIRouter(
     prefix="/jobs", tags=["jobs"], route_class=LimitedRoute, responses=PROBLEM_RESPONSES
@@ -30,7 +30,7 @@ async def submit(
 ) -> Response:
     """Screens every system that takes one element from each choice, and keeps the best of all."""
     service = service_of(request)
-    job = await service.records.run(lambda: campaigns.submit(service.engine, campaign))
+    job = await service.records.run(lambda: campaigns.submit(service.backend, campaign))
     service.job_runner.wake()
     reply = json_reply(job, 202)
     reply.headers["Location"] = f"{request.scope['root_path']}/jobs/{job.id}"
@@ -43,14 +43,14 @@ async def jobs(
 ) -> Jobs:
     """The jobs, newest first."""
     service = service_of(request)
-    return await service.records.run(lambda: campaigns.newest(service.engine, offset, limit))
+    return await service.records.run(lambda: campaigns.newest(service.backend, offset, limit))
 
 
 @router.get("/{job_id}", responses=_MISSING)
 async def job(job_id: str, request: Request) -> Job:
     """A job's status and progress."""
     service = service_of(request)
-    return await service.records.run(lambda: campaigns.find(service.engine, job_id))
+    return await service.records.run(lambda: campaigns.find(service.backend, job_id))
 
 
 @router.get("/{job_id}/results", response_model=JobResults, responses=_MISSING | CSV_RESPONSE)
@@ -68,7 +68,7 @@ async def results(
 
     def work() -> Response:
         size = limit or (SCREEN_RESULTS if output == "csv" else _PAGE)
-        page = campaigns.results(service.engine, job_id, offset, size)
+        page = campaigns.results(service.backend, job_id, offset, size)
         return csv_reply(page.candidates) if output == "csv" else json_reply(page)
 
     return await service.records.run(work)
@@ -78,7 +78,7 @@ async def results(
 async def cancel(job_id: str, request: Request) -> Job:
     """Stops a job, and keeps its results so far."""
     service = service_of(request)
-    return await service.records.run(lambda: campaigns.cancel(service.engine, job_id))
+    return await service.records.run(lambda: campaigns.cancel(service.backend, job_id))
 
 
 @router.delete(
@@ -87,4 +87,4 @@ async def cancel(job_id: str, request: Request) -> Job:
 async def delete(job_id: str, request: Request) -> None:
     """Deletes a job that has ended, with its results."""
     service = service_of(request)
-    await service.records.run(lambda: campaigns.delete(service.engine, job_id))
+    await service.records.run(lambda: campaigns.delete(service.backend, job_id))

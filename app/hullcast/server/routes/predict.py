@@ -1,44 +1,30 @@
 """Formation energies and hull distances: for one material, a batch, or files."""
 
-from collections.abc import Callable, Iterator
-from typing import Annotated, Any
+from typing import Annotated
 
-from fastapi import APIRouter, Body, File, Query, Request, Response, UploadFile
-from pydantic import SkipValidation
+from fastapi import APIRouter, Body, Request, Response
 
+from hullcast.io.requests import MaterialRequest, StabilityRequest
+from hullcast.prediction.results import Failure, FormationEnergy, Result, Stability
+from hullcast.prediction.tasks import FormationEnergyTask, StabilityTask
 from hullcast.server import examples
+from hullcast.server.batches import (
+    Files,
+    FormationEnergyBatch,
+    ModelName,
+    RelaxFlag,
+    StabilityBatch,
+    answer_batch,
+    answer_files,
+)
 from hullcast.server.bodies import LimitedRoute
 from hullcast.server.errors import PROBLEM_RESPONSES
-from hullcast.server.service import json_reply, service_of
-from hullcast.services.engine import Engine
-from hullcast.services.entries import Entry, check_material_count, file_entries, material_entries
-from hullcast.services.predict import predict_formation_energies
-from hullcast.services.requests import MaterialRequest, StabilityRequest
-from hullcast.services.requests import Request as Strict
-from hullcast.services.results import Failure, FormationEnergy, Result, Stability
-from hullcast.services.stability import predict_stabilities
+from hullcast.server.replies import CSV_RESPONSE, TableFormat, json_reply
+from hullcast.server.service import service_of
 
 router = APIRouter(
     prefix="/predict", tags=["predict"], route_class=LimitedRoute, responses=PROBLEM_RESPONSES
 )
-
-# A large body takes several places in the lane, which bounds the memory of those that wait.
-_BYTES_PER_PLACE = 4 * 1024**2
-# Swagger UI shows a file picker only for `format: binary`.
-_PICKER: dict[str, Any] = {"items": {"type": "string", "format": "binary"}}
-Files = Annotated[
-    list[UploadFile], File(description="CIF, POSCAR or CSV files", json_schema_extra=_PICKER)
-]
-ModelName = Annotated[str | None, Query(description="By default, the most accurate for each input")]
-
-
-# Items are validated one by one later, so that a bad one spoils no other.
-class FormationEnergyBatch(Strict):
-    materials: list[SkipValidation[MaterialRequest]]
-
-
-class StabilityBatch(Strict):
-    materials: list[SkipValidation[StabilityRequest]]
 
 
 class FormationEnergyResults(Result):
@@ -54,26 +40,40 @@ async def formation_energy(
     material: Annotated[MaterialRequest, Body(openapi_examples=examples.MATERIALS)],
     request: Request,
 ) -> Response:
-    """The formation energy in eV/atom, with an interval that holds DFT's value 90% of the time."""
+    """The formation energy in eV/atom, with an interval that holds DFT's value 90% of the time.
+
+    A structure is relaxed first, unless `relax` is false.
+    """
     return json_reply(await service_of(request).energies.answer(material))
 
 
-@router.post("/formation-energy/batch", response_model=FormationEnergyResults)
+@router.post(
+    "/formation-energy/batch", response_model=FormationEnergyResults, responses=CSV_RESPONSE
+)
 async def formation_energy_batch(
     batch: Annotated[FormationEnergyBatch, Body(openapi_examples=examples.BATCH)],
     request: Request,
+    output: TableFormat = "json",
 ) -> Response:
-    """Results in order, with an error in place of each bad item."""
-    check_material_count(len(batch.materials))
-    return await _many(request, _energies, material_entries(batch.materials, MaterialRequest))
+    """Many formation energies, in order, with an error in place of each bad one."""
+    return await answer_batch(request, FormationEnergyTask, batch.materials, output)
 
 
-@router.post("/formation-energy/files", response_model=FormationEnergyResults)
+@router.post(
+    "/formation-energy/files", response_model=FormationEnergyResults, responses=CSV_RESPONSE
+)
 async def formation_energy_files(
-    files: Files, request: Request, model: ModelName = None
+    files: Files,
+    request: Request,
+    model: ModelName = None,
+    relax: RelaxFlag = None,
+    output: TableFormat = "json",
 ) -> Response:
-    """A result for each structure or row, with the file, block or row that it is for."""
-    return await _many(request, _energies, _uploaded(files, MaterialRequest, model))
+    """The formation energy of each structure or table row in the files.
+
+    Each result names its file, and its block or row. In CSV, a table's own columns come back too.
+    """
+    return await answer_files(request, FormationEnergyTask, files, output, model, relax)
 
 
 @router.post("/ehull", response_model=Stability)
@@ -81,45 +81,33 @@ async def ehull(
     material: Annotated[StabilityRequest, Body(openapi_examples=examples.STABILITY)],
     request: Request,
 ) -> Response:
-    """The distance to the hull, the chance of being stable, and the decomposition products."""
+    """The distance to the hull, the chance of being stable, and the decomposition products.
+
+    A structure is relaxed first, unless `relax` is false.
+    """
     return json_reply(await service_of(request).stabilities.answer(material))
 
 
-@router.post("/ehull/batch", response_model=StabilityResults)
+@router.post("/ehull/batch", response_model=StabilityResults, responses=CSV_RESPONSE)
 async def ehull_batch(
     batch: Annotated[StabilityBatch, Body(openapi_examples=examples.BATCH)],
     request: Request,
+    output: TableFormat = "json",
 ) -> Response:
-    """Results in order, with an error in place of each bad item."""
-    check_material_count(len(batch.materials))
-    return await _many(request, _stabilities, material_entries(batch.materials, StabilityRequest))
+    """The stability of many materials, in order, with an error in place of each bad one."""
+    return await answer_batch(request, StabilityTask, batch.materials, output)
 
 
-@router.post("/ehull/files", response_model=StabilityResults)
-async def ehull_files(files: Files, request: Request, model: ModelName = None) -> Response:
-    """A result for each structure or row. A table's energy column replaces the prediction."""
-    return await _many(request, _stabilities, _uploaded(files, StabilityRequest, model))
-
-
-def _energies(engine: Engine, entries: Iterator[Entry]) -> Result:
-    return FormationEnergyResults(results=predict_formation_energies(engine, entries))
-
-
-def _stabilities(engine: Engine, entries: Iterator[Entry]) -> Result:
-    return StabilityResults(results=predict_stabilities(engine, entries))
-
-
-async def _many(
-    request: Request, predict: Callable[[Engine, Iterator[Entry]], Result], entries: Iterator[Entry]
+@router.post("/ehull/files", response_model=StabilityResults, responses=CSV_RESPONSE)
+async def ehull_files(
+    files: Files,
+    request: Request,
+    model: ModelName = None,
+    relax: RelaxFlag = None,
+    output: TableFormat = "json",
 ) -> Response:
-    """The entries are read in the lane too, as it takes them."""
-    service = service_of(request)
-    places = 1 + request.state.body_bytes // _BYTES_PER_PLACE
-    return await service.batches.run(lambda: json_reply(predict(service.engine, entries)), places)
+    """The stability of each structure or table row in the files.
 
-
-def _uploaded(
-    files: list[UploadFile], kind: type[MaterialRequest], model: str | None
-) -> Iterator[Entry]:
-    for upload in files:
-        yield from file_entries(upload.filename or "", upload.file.read(), kind, model or None)
+    A table's energy column replaces the prediction. In CSV, its own columns come back too.
+    """
+    return await answer_files(request, StabilityTask, files, output, model, relax)

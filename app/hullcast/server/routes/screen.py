@@ -1,28 +1,22 @@
 """Screens and phase diagrams of chemical systems."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Body, Path, Query, Request, Response
 
+from hullcast.discovery.results import Screen
+from hullcast.discovery.screen import screen_system
+from hullcast.io.requests import Bound, ScreenRequest
 from hullcast.plotting.phase_diagram import ImageFormat, draw_phase_diagram
 from hullcast.server import examples
 from hullcast.server.bodies import LimitedRoute
 from hullcast.server.errors import PROBLEM_RESPONSES
-from hullcast.server.service import json_reply, service_of
-from hullcast.services.requests import Bound, ScreenRequest
-from hullcast.services.results import Candidate, Screen
-from hullcast.services.screen import screen_system
-from hullcast.services.spreadsheet import to_csv
+from hullcast.server.replies import CSV_RESPONSE, TableFormat, csv_reply, json_reply
+from hullcast.server.service import service_of
 
 router = APIRouter(tags=["screen"], route_class=LimitedRoute, responses=PROBLEM_RESPONSES)
 
 _IMAGE_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
-CSV_RESPONSE: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}}}}
-TableFormat = Annotated[Literal["json", "csv"], Query(alias="format")]
-
-
-def csv_reply(candidates: list[Candidate]) -> Response:
-    return Response(to_csv(candidates), media_type="text/csv")
 
 
 @router.post("/screen", response_model=Screen, responses=CSV_RESPONSE)
@@ -35,7 +29,7 @@ async def screen(
     service = service_of(request)
 
     def work() -> Response:
-        result = screen_system(service.engine.models, service.engine.references.current(), asked)
+        result = screen_system(service.backend.models, service.backend.references.current(), asked)
         return csv_reply(result.candidates) if output == "csv" else json_reply(result)
 
     return await service.screens.run(work)
@@ -54,8 +48,10 @@ async def phase_diagram(
 ) -> Response:
     """Known phases and tie lines of 2 or 3 elements, with candidates coloured by hull distance."""
     service = service_of(request)
-    engine, asked = service.engine, ScreenRequest(system=system, max_subscript=max_subscript)
+    backend, asked = service.backend, ScreenRequest(system=system, max_subscript=max_subscript)
     image = await service.screens.run(
-        lambda: draw_phase_diagram(engine.models, engine.references.current(), asked, image_format)
+        lambda: draw_phase_diagram(
+            backend.models, backend.references.current(), asked, image_format
+        )
     )
     return Response(image, media_type=_IMAGE_TYPES[image_format])

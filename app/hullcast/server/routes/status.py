@@ -9,8 +9,8 @@ from pydantic import Field
 
 from hullcast.metrics import exposition
 from hullcast.models.cards import Card
+from hullcast.prediction.results import Result, Version
 from hullcast.server.service import service_of
-from hullcast.services.results import Result, Version
 
 router = APIRouter(tags=["status"])
 
@@ -19,6 +19,7 @@ class ModelCard(Card):
     model_version: str = Field(
         serialization_alias="version", description="As in a result's `model`"
     )
+    installed: bool = Field(description="False for nequix-oam until its weights are fetched")
 
 
 class Models(Result):
@@ -56,9 +57,12 @@ class Ready(Result):
 @router.get("/models")
 def models(request: Request) -> Models:
     """Each model's card: its inputs, its training data and its test figures."""
-    engine = service_of(request).engine
+    backend = service_of(request).backend
     return Models(
-        models=[ModelCard(**dict(m.card), model_version=m.card.version) for m in engine.models]
+        models=[
+            ModelCard(**dict(m.card), model_version=m.card.version, installed=m.is_installed)
+            for m in backend.models
+        ]
     )
 
 
@@ -72,17 +76,17 @@ async def live() -> Live:
 def ready(request: Request) -> Ready:
     """The service answers without its cache or its references, so it is ready without them too."""
     service = service_of(request)
-    engine, runner = service.engine, service.job_runner
-    references = engine.references.current()
+    backend, runner = service.backend, service.job_runner
+    references = backend.references.current()
     return Ready(
         status="ready",
-        execution_provider=engine.models.provider,
+        execution_provider=backend.models.provider,
         cache=CacheState(
-            backend=engine.cache.backend, state="up" if engine.cache.is_up() else "down"
+            backend=backend.cache.backend, state="up" if backend.cache.is_up() else "down"
         ),
         references=ReferenceState(
             state="unreachable"
-            if not engine.references.is_reachable
+            if not backend.references.is_reachable
             else "loaded"
             if references.versions
             else "empty",

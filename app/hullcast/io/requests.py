@@ -1,4 +1,4 @@
-"""What users can ask."""
+"""The fields of a request, which the routes, the commands and the Python calls share."""
 
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
@@ -34,8 +34,11 @@ class MaterialRequest(Request):
     space_group: int | str | None = Field(None, description="A number, or a symbol such as R-3c")
     point_group: int | str | None = Field(None, description="Such as -3m")
     crystal_system: str | None = Field(None, description="Such as trigonal")
-    cif: str | None = Field(None, description="The text of a CIF with one relaxed structure")
+    cif: str | None = Field(None, description="The text of a CIF with one structure")
     model: str | None = Field(None, description="By default, the most accurate one for the input")
+    relax: bool | None = Field(
+        None, description="False asks for a structure as it is given. By default it is relaxed"
+    )
 
 
 class StabilityRequest(MaterialRequest):

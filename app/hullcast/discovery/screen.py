@@ -12,13 +12,13 @@ from hullcast.core.limits import SCREEN_COMPOSITIONS
 from hullcast.core.material import Material
 from hullcast.core.symmetry import space_group_symbol
 from hullcast.discovery.compositions import Candidates
+from hullcast.discovery.results import Candidate, LikelySpaceGroup, Screen
+from hullcast.io.requests import ScreenOptions, ScreenRequest
 from hullcast.io.systems import read_system, system_name
-from hullcast.models.registry import COMPOSITION_MODEL, Registry
-from hullcast.services.assessment import Assessment
-from hullcast.services.queries import check_elements
-from hullcast.services.requests import ScreenOptions, ScreenRequest
-from hullcast.services.results import Candidate, LikelySpaceGroup, Screen
-from hullcast.storage.references import References
+from hullcast.models.registry import Registry
+from hullcast.prediction.hull_distances import HullDistances, HullSources, hull_distances
+from hullcast.prediction.rows import stability_fields
+from hullcast.thermo.references import References
 
 _DEFAULT_SUBSCRIPT = 8
 _CHUNK = 2_500
@@ -36,24 +36,22 @@ def screen_system(
 
     Candidates under `least_probability` count as matched, but are not returned.
     """
-    model = models[COMPOSITION_MODEL]
     system = read_system(request.system)
-    check_elements(model.card, system)
+    models.composition.card.check_elements(system)
     candidates = bounded_candidates(system, request)
     best: list[Candidate] = []
     matched = 0
     for number, materials in enumerate(_chunks(candidates)):
         if number:
             between_chunks()
-        assessment = Assessment(references, model, materials)
-        rows = np.flatnonzero(_passes(assessment, request))
+        table = formula_distances(models, references, materials)
+        distances, probabilities = table.verdicts.distances, table.verdicts.probabilities
+        rows = np.flatnonzero(_passes(table, request))
         matched += len(rows)
         floor = best[-1].probability_stable if len(best) == request.limit else least_probability
-        rows = rows[assessment.probabilities[rows] >= floor - 1e-6]
-        rows = rows[
-            np.lexsort((assessment.distances[rows], -assessment.probabilities[rows].round(6)))
-        ]
-        best += [_candidate(assessment, row) for row in rows[: request.limit]]
+        rows = rows[probabilities[rows] >= floor - 1e-6]
+        rows = rows[np.lexsort((distances[rows], -probabilities[rows].round(6)))]
+        best += [_candidate(table, row) for row in rows[: request.limit]]
         best = sorted(best, key=lambda c: (-c.probability_stable, c.hull_distance))[: request.limit]
     return Screen(
         system=system_name(system),
@@ -62,6 +60,13 @@ def screen_system(
         matched=matched,
         candidates=best,
     )
+
+
+def formula_distances(
+    models: Registry, references: References, materials: list[Material]
+) -> HullDistances:
+    model = models.composition
+    return hull_distances(materials, model.estimate(materials), HullSources(references, model))
 
 
 def bounded_candidates(system: tuple[int, ...], request: ScreenOptions) -> Candidates:
@@ -80,15 +85,15 @@ def _chunks(candidates: Candidates) -> Iterator[list[Material]]:
         yield chunk
 
 
-def _passes(assessment: Assessment, request: ScreenRequest) -> np.ndarray:
-    materials = assessment.estimates.materials
+def _passes(table: HullDistances, request: ScreenRequest) -> np.ndarray:
+    materials = table.materials
     passes = np.ones(len(materials), dtype=bool)
     if request.max_hull_distance is not None:
-        passes &= assessment.distances <= request.max_hull_distance + 1e-9
+        passes &= table.verdicts.distances <= request.max_hull_distance + 1e-9
     if request.min_probability is not None:
-        passes &= assessment.probabilities >= request.min_probability
+        passes &= table.verdicts.probabilities >= request.min_probability
     if request.in_references is not None:
-        passes &= assessment.in_references == request.in_references
+        passes &= table.hulls.has_entry == request.in_references
     if request.charge_neutral is not None:
         passes &= (
             np.array([can_be_neutral(m.composition) for m in materials]) == request.charge_neutral
@@ -96,15 +101,15 @@ def _passes(assessment: Assessment, request: ScreenRequest) -> np.ndarray:
     return passes
 
 
-def _candidate(assessment: Assessment, row: int) -> Candidate:
-    outputs = assessment.estimates.outputs
-    count = outputs["likely_count"][row]
-    columns = ("top_space_groups", "top_probabilities", "top_energies")
-    likely = zip(*(outputs[name][row, :count].tolist() for name in columns), strict=True)
+def _candidate(table: HullDistances, row: int) -> Candidate:
+    assert table.estimates
+    assert table.estimates.likely_groups
+    *columns, counts = table.estimates.likely_groups
+    likely = zip(*(column[row, : counts[row]].tolist() for column in columns), strict=True)
     return Candidate(
-        **dict(assessment.result(row)),
-        in_references=assessment.in_references[row],
-        charge_neutral=can_be_neutral(assessment.estimates.materials[row].composition),
+        **stability_fields(table, row),
+        in_references=table.hulls.has_entry[row],
+        charge_neutral=can_be_neutral(table.materials[row].composition),
         space_groups=[
             LikelySpaceGroup(
                 number=number,

@@ -1,0 +1,130 @@
+"""Items: the materials of a request or a file as they were given, before the work of reading them.
+
+Reading a structure is slow, so the items of a request are all listed and counted first.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from hullcast.core.errors import InputError, check_limit
+from hullcast.core.limits import REQUEST_ATOMS, REQUEST_MATERIALS, STRUCTURE_FILE_BYTES
+from hullcast.core.material import Material, Reading
+from hullcast.core.symmetry import LEVELS_FINEST_FIRST
+from hullcast.io.formulas.reader import read_formula
+from hullcast.io.requests import MaterialRequest, validated
+from hullcast.io.structures.cif import list_cif
+from hullcast.io.structures.sites import ListedStructure, examine
+from hullcast.io.symmetry_names import read_symmetry
+
+_CHUNK_SIZE = 1_000  # formulas and atoms
+
+
+class Source(BaseModel):
+    """Where in a file the material came from."""
+
+    model_config = ConfigDict(frozen=True)
+
+    file: str
+    block: str | None = Field(default=None, description="The data block of a CIF")
+    row: int | None = Field(default=None, description="The row of a table, as a spreadsheet counts")
+
+
+@dataclass(frozen=True)
+class Item:
+    """One material and what is asked of it, or the reason why that can't be made out."""
+
+    request: MaterialRequest | InputError
+    structure: ListedStructure | None = None
+    source: Source | None = None
+    # The cells of a table's row by their headings, which go back with its result.
+    columns: Mapping[str, object] = field(default_factory=dict)
+
+
+def request_item(
+    fields: object, kind: type[MaterialRequest], structure: ListedStructure | None = None
+) -> Item:
+    """From a request, a mapping of its fields, or a bare formula."""
+    try:
+        request = validated(kind, {"formula": fields} if isinstance(fields, str) else fields)
+        if [request.formula, request.cif, structure].count(None) != 2:
+            detail = "A material needs either a formula or a cif, not both."
+            raise InputError("invalid_request", detail)
+        if request.formula is None:
+            _check_no_symmetry(request)
+        return Item(request, structure if request.cif is None else _only_structure(request.cif))
+    except InputError as error:
+        return Item(error)
+
+
+def request_items(materials: Iterable[object], kind: type[MaterialRequest]) -> Iterator[Item]:
+    return (request_item(material, kind) for material in materials)
+
+
+def read_material(request: MaterialRequest, structure: ListedStructure | None) -> Reading:
+    if structure:
+        return examine(structure.read())
+    composition, notices = read_formula(request.formula or "")
+    symmetry = read_symmetry(request.space_group, request.point_group, request.crystal_system)
+    return Reading(Material(composition, symmetry), symmetry.space_group, notices)
+
+
+def within_limits(items: Iterable[Item]) -> list[Item]:
+    """The items, once the request is known to be small enough. The cheaper counts come first."""
+    accepted = []
+    listed_atoms = 0
+    for item in items:
+        accepted.append(item)
+        check_material_count(len(accepted))
+        listed_atoms += item.structure.listed_atoms if item.structure else 0
+        _check_atom_count(listed_atoms)
+    cell_atoms = 0
+    for position, item in enumerate(accepted):
+        try:
+            cell_atoms += item.structure.cell_atoms if item.structure else 0
+        except InputError as error:
+            accepted[position] = replace(item, request=error)
+        _check_atom_count(cell_atoms)
+    return accepted
+
+
+def in_chunks(items: Iterable[Item]) -> Iterator[list[Item]]:
+    """Any number of items, in parts that take a moment each, for a progress bar to follow."""
+    chunk, size = [], 0
+    for item in items:
+        chunk.append(item)
+        size += 1 + (item.structure.listed_atoms if item.structure else 0)
+        if size >= _CHUNK_SIZE:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+def check_material_count(count: int) -> None:
+    check_limit(count, REQUEST_MATERIALS, "The request", "materials or more", "Send it in parts.")
+
+
+def check_structure_size(size: int) -> None:
+    remedy = "Leave out reflection lists and other data that are not the structure."
+    check_limit(size, STRUCTURE_FILE_BYTES, "The structure file", "bytes", remedy)
+
+
+def _check_atom_count(atoms: int) -> None:
+    check_limit(atoms, REQUEST_ATOMS, "The request", "atoms or more", "Send it in parts.")
+
+
+def _check_no_symmetry(request: MaterialRequest) -> None:
+    if given := [name for name in LEVELS_FINEST_FIRST if getattr(request, name) is not None]:
+        detail = f"A structure has its own symmetry. Leave out {given[0]}."
+        raise InputError("invalid_request", detail)
+
+
+def _only_structure(cif: str) -> ListedStructure:
+    check_structure_size(len(cif))
+    structure, *others = list_cif(cif)
+    if others:
+        detail = f"The CIF holds {len(others) + 1} structures. Send one, or upload it to /files."
+        raise InputError("invalid_structure", detail)
+    return structure

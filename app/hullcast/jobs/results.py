@@ -1,0 +1,41 @@
+"""What the job routes answer."""
+
+from datetime import datetime
+
+from pydantic import Field
+
+from hullcast.discovery.results import Candidate
+from hullcast.io.requests import CampaignRequest
+from hullcast.prediction.results import Result, Version
+from hullcast.storage.jobs import JobStatus
+
+
+class Progress(Result):
+    done: int
+    total: int
+
+
+class Job(Result):
+    id: str
+    status: JobStatus
+    error: str | None = Field(description="Why it failed")
+    progress: float = Field(description="The share of the compositions that is done")
+    systems: Progress
+    compositions: Progress
+    matched: int = Field(description="Those that have passed the filters, before the limit")
+    request: CampaignRequest
+    left_out: list[str] = Field(description="Members of a chosen group that the model lacks")
+    model: Version
+    created_at: datetime
+    ended_at: datetime | None
+
+
+class Jobs(Result):
+    jobs: list[Job]
+
+
+class JobResults(Result):
+    status: JobStatus = Field(description="Only a finished job's results cover every system")
+    total: int = Field(description="Candidates on all pages")
+    offset: int
+    candidates: list[Candidate] = Field(description="Most promising first")

@@ -1,0 +1,130 @@
+"""The models that answer in one pass of one network."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from hullcast.core.families import families
+from hullcast.core.material import Material
+from hullcast.core.symmetry import CLASS_COUNTS, UNKNOWN_SYMMETRY
+from hullcast.features.descriptors import Tensors, featurize
+from hullcast.models import novelty
+from hullcast.models.cards import Basis
+from hullcast.models.estimates import Column, Estimates, LikelyGroups, rounded
+from hullcast.models.model import Model
+from hullcast.models.sessions import CPU, CUDA
+
+# Atoms or elements in one run. On a CPU, enough to hide its overhead and few enough to stay in
+# cache. On a GPU, enough to hide the launch of each kernel.
+RUN_SIZES = {CPU: 512, CUDA: 8192}
+# Half of bulk modulus times atomic volume, for a typical solid, in eV.
+_ELASTIC_ENERGY = 5.0
+
+
+class Network(Model):
+    def run(self, materials: Sequence[Material], **extra_inputs: np.ndarray) -> Tensors:
+        """The network's outputs by name, a row for each material."""
+        names = [output.name for output in self.session.get_outputs()]
+        runs = []
+        for part in _runs(materials, RUN_SIZES[self.registry.provider]):
+            inputs = featurize(self.card.descriptors, materials[part])
+            inputs |= {name: values[part].astype("f") for name, values in extra_inputs.items()}
+            runs.append(self.session.run(names, inputs))
+        self.registry.count_runs(self.card.name, len(runs), len(materials))
+        columns = zip(names, zip(*runs, strict=True), strict=True)
+        return {name: np.concatenate(column) for name, column in columns}
+
+
+class EnergyNetwork(Network):
+    """An `EnergyModel` that gives the energy and nothing else, as the papers' do."""
+
+    def basis_of(self, material: Material) -> Basis:
+        if self.card.requires == "structure":
+            return "structure"
+        takes_symmetry = any(descriptor in CLASS_COUNTS for descriptor in self.card.descriptors)
+        return "symmetry" if takes_symmetry and material.symmetry != UNKNOWN_SYMMETRY else "formula"
+
+    def estimate(self, materials: Sequence[Material]) -> Estimates:
+        energies = rounded(self.run(materials)["formation_energy"])
+        notices = novelty.notices(self.card, materials)
+        return Estimates(self.card, self._shared_basis(materials), materials, energies, notices)
+
+    def _shared_basis(self, materials: Sequence[Material]) -> Basis:
+        (basis,) = set(map(self.basis_of, materials))
+        return basis
+
+
+class CompositionNetwork(EnergyNetwork):
+    """Also gives the learned hull, the likely space groups, and how plausible a formula is."""
+
+    def estimate(self, materials: Sequence[Material]) -> Estimates:
+        outputs = self.run(materials)
+        plausibility = outputs["plausible_logit"]
+        return Estimates(
+            self.card,
+            self._shared_basis(materials),
+            materials,
+            rounded(outputs["formation_energy"]),
+            novelty.notices(self.card, materials, plausibility, outputs["space_group_probability"]),
+            error_signals={
+                "log_spread": outputs["log_spread"],
+                **families([material.composition for material in materials]),
+                "log_disagreement": np.log(outputs["disagreement"] + 0.01),
+            },
+            stability_signals={
+                "stable_logit": outputs["stable_logit"],
+                "implausibility": np.logaddexp(0, -plausibility),
+                "plausible_logit": plausibility,
+            },
+            hull_energies=rounded(outputs["hull_energy"]),
+            likely_groups=LikelyGroups(
+                outputs["top_space_groups"],
+                outputs["top_probabilities"],
+                outputs["top_energies"],
+                outputs["likely_count"],
+            ),
+        )
+
+    def hull_energies(self, materials: Sequence[Material]) -> Column:
+        """The learned hull at each material's composition, in eV/atom."""
+        return rounded(self.run([Material(m.composition) for m in materials])["hull_energy"])
+
+
+class StructureNetwork(EnergyNetwork):
+    """Learnt from relaxed cells alone, and so also says how far from relaxed a cell looks."""
+
+    def estimate(self, materials: Sequence[Material]) -> Estimates:
+        outputs = self.run(materials)
+        notices = novelty.notices(self.card, materials)
+        strains, contacts = outputs["log_strain"], outputs["closest_contact"]
+        for own, strain, contact in zip(notices, strains.tolist(), contacts.tolist(), strict=True):
+            own.extend(novelty.unrelaxed_signs(strain, contact))
+        return Estimates(
+            self.card,
+            "structure",
+            materials,
+            rounded(outputs["formation_energy"]),
+            notices,
+            error_signals={
+                "log_spread": outputs["log_spread"],
+                **families([material.composition for material in materials]),
+            },
+            # About how far DFT on the cell as given would lie above DFT on the relaxed cell.
+            added_errors=_ELASTIC_ENERGY * strains.astype(float) ** 2,
+        )
+
+
+class HullNetwork(Network):
+    """Torlao and Fajardo's network, which gives a hull distance with no hull."""
+
+    def hull_distances(self, materials: Sequence[Material], energies: Column) -> Column:
+        return self.run(materials, formation_energy=energies)["hull_distance"].astype(np.float64)
+
+
+def _runs(materials: Sequence[Material], run_size: int) -> Iterator[slice]:
+    start = size = 0
+    for end, material in enumerate(materials, 1):
+        size += len((material.crystal or material.composition).numbers)
+        if size >= run_size or end == len(materials):
+            yield slice(start, end)
+            start, size = end, 0

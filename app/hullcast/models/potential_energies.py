@@ -1,0 +1,204 @@
+"""Formation energies from potentials: of cells as given, and of the crystals that they relax to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from hullcast.core.errors import Notice
+from hullcast.core.families import families
+from hullcast.core.material import Material
+from hullcast.core.orbits import symmetrized
+from hullcast.features.descriptors import Tensors, crystals_of
+from hullcast.features.frames import Frame, frame_of
+from hullcast.models import novelty
+from hullcast.models.cards import Basis, Card, Weights
+from hullcast.models.corrections import mp2020_correction
+from hullcast.models.estimates import Column, Estimates, rounded, weighted_sum
+from hullcast.models.forces import Response
+from hullcast.models.networks import StructureNetwork
+from hullcast.models.potentials import PotentialModel
+from hullcast.models.rough_cells import RoughCell, finish_all, relax_all
+
+if TYPE_CHECKING:
+    from hullcast.models.registry import Registry
+
+# In eV/atom. Keeps the logarithm of two models' chance agreement from narrowing an interval.
+_LEAST_DISAGREEMENT = 0.01
+# In eV/atom. A relaxation that failed may have ended this far from a real minimum.
+_FAILED_RELAXATION_ERROR = 0.3
+
+
+class Opinions(NamedTuple):
+    """What one model makes of some cells, in eV/atom."""
+
+    energies: Column
+    log_spreads: Column  # its own guess at its error
+
+
+@dataclass(frozen=True)
+class _WithPotential:
+    """What the next two `EnergyModel`s share.
+
+    `potential` always runs, since it knows its own errors. Any `finisher` gives the energy.
+    """
+
+    potential: PotentialModel
+    finisher: PotentialModel | None = None
+
+    @property
+    def card(self) -> Card:
+        return (self.finisher or self.potential).card
+
+    @property
+    def registry(self) -> "Registry":
+        return (self.finisher or self.potential).registry
+
+    @property
+    def fingerprint(self) -> str:
+        models = filter(None, (self.potential, self.finisher))
+        return " ".join([type(self).__name__, *(model.fingerprint for model in models)])
+
+    def basis_of(self, material: Material) -> Basis:
+        return "structure"
+
+
+@dataclass(frozen=True)
+class AsGiven(_WithPotential):
+    """The energy that DFT would give each cell without moving an atom."""
+
+    def estimate(self, materials: Sequence[Material]) -> Estimates:
+        cells = list(map(symmetrized, crystals_of(materials)))
+
+        def opinions_of(potential: PotentialModel) -> Opinions:
+            frames = [frame_of(crystal, potential.cutoff, orbits) for crystal, orbits in cells]
+            return _opinions(potential, frames, potential.respond(frames))
+
+        energies, log_spreads = opinions_of(self.potential)
+        signals = {"log_spread": log_spreads, **families([m.composition for m in materials])}
+        if self.finisher:
+            finished = opinions_of(self.finisher).energies
+            signals["log_finisher_disagreement"] = _log_disagreement(finished, energies)
+            energies = finished
+        notices = novelty.notices(self.card, materials)
+        return Estimates(self.card, "structure", materials, rounded(energies), notices, signals)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Relaxed(_WithPotential):
+    """The energy of the crystal that each cell relaxes to.
+
+    With no finisher, it is a weighted mean of the potential's and the `structure` network's. The
+    one learnt mostly from new compounds and the other from DFT alone, so their errors differ.
+    """
+
+    structure: StructureNetwork
+
+    @property
+    def fingerprint(self) -> str:
+        return f"{super().fingerprint} {self.structure.fingerprint}"
+
+    def estimate(self, materials: Sequence[Material]) -> Estimates:
+        cells = relax_all(self.potential, crystals_of(materials))
+        own, second = self.opinions(materials, cells)
+        signals = blend_signals(own, second)
+        energies = blended(own, second, self.potential.card.calibration.blend)
+        signals |= families([material.composition for material in materials])
+        if self.finisher:
+            finish_all(self.finisher, cells)
+            finished = _final_opinions(self.finisher, cells).energies
+            signals["log_finisher_disagreement"] = _log_disagreement(finished, energies)
+            energies = finished
+        notices = novelty.notices(self.card, materials)
+        estimates = Estimates(
+            self.card, "structure", materials, rounded(energies), notices, signals
+        )
+        return _with_relaxations(estimates, cells)
+
+    def opinions(
+        self, materials: Sequence[Material], cells: Sequence[RoughCell]
+    ) -> tuple[Opinions, Opinions]:
+        """The potential's and the `structure` network's, of the cells once they are relaxed."""
+        outputs = self.structure.run(_moved(materials, cells))
+        second = Opinions(rounded(outputs["formation_energy"]), outputs["log_spread"].astype(float))
+        return _final_opinions(self.potential, cells), second
+
+
+@dataclass(frozen=True)
+class RelaxedForOwnNetwork:
+    """The potential relaxes each cell, and a user's own `structure` gives the energy."""
+
+    potential: PotentialModel
+    structure: StructureNetwork
+
+    @property
+    def card(self) -> Card:
+        return self.structure.card
+
+    @property
+    def registry(self) -> "Registry":
+        return self.structure.registry
+
+    @property
+    def fingerprint(self) -> str:
+        return f"{type(self).__name__} {self.potential.fingerprint} {self.structure.fingerprint}"
+
+    def basis_of(self, material: Material) -> Basis:
+        return "structure"
+
+    def estimate(self, materials: Sequence[Material]) -> Estimates:
+        cells = relax_all(self.potential, crystals_of(materials))
+        estimates = self.structure.estimate(_moved(materials, cells))
+        return _with_relaxations(replace(estimates, materials=materials), cells)
+
+
+def blended(own: Opinions, second: Opinions, weights: Weights) -> Column:
+    log_odds = weighted_sum(weights, blend_signals(own, second))
+    return np.asarray(own.energies + (second.energies - own.energies) / (1 + np.exp(-log_odds)))
+
+
+def blend_signals(own: Opinions, second: Opinions) -> Tensors:
+    """The log-odds of the `structure` network's weight in the mean are linear in these."""
+    return {
+        "log_spread": own.log_spreads,
+        "log_structure_spread": second.log_spreads,
+        "log_disagreement": _log_disagreement(own.energies, second.energies),
+    }
+
+
+def _opinions(
+    potential: PotentialModel, frames: Sequence[Frame], responses: Sequence[Response]
+) -> Opinions:
+    potential.registry.count_runs(potential.card.name, 0, len(frames))
+    atoms = np.array([len(frame.crystal.numbers) for frame in frames])
+    energies = np.array([response.energy for response in responses]) / atoms
+    spreads = np.array([response.spread for response in responses]) / atoms
+    return Opinions(energies + list(map(mp2020_correction, frames)), np.log(spreads + 1e-4))
+
+
+def _final_opinions(potential: PotentialModel, cells: Sequence[RoughCell]) -> Opinions:
+    ends = [cell.relaxation.end for cell in cells]
+    return _opinions(potential, [end.frame for end in ends], [end.response for end in ends])
+
+
+def _moved(materials: Sequence[Material], cells: Sequence[RoughCell]) -> list[Material]:
+    return [replace(m, crystal=cell.crystal) for m, cell in zip(materials, cells, strict=True)]
+
+
+def _with_relaxations(estimates: Estimates, cells: Sequence[RoughCell]) -> Estimates:
+    faults: list[Notice | None] = [cell.fault() for cell in cells]
+    has_failed = np.array([fault is not None for fault in faults])
+    return replace(
+        estimates,
+        notices=[
+            [*own, fault] if fault else own
+            for own, fault in zip(estimates.notices, faults, strict=True)
+        ],
+        added_errors=estimates.added_errors + _FAILED_RELAXATION_ERROR * has_failed,
+        relaxed=[cell.summary() for cell in cells],
+    )
+
+
+def _log_disagreement(first: Column, second: Column) -> Column:
+    return np.asarray(np.log(np.abs(first - second) + _LEAST_DISAGREEMENT))

@@ -1,0 +1,1 @@
+"""From materials to results: which model answers, and what the answer holds."""

@@ -1,0 +1,261 @@
+"""What hullcast answers. Energies are in eV/atom."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from http import HTTPStatus
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from hullcast.core.errors import ErrorCode, InputError, Notice
+from hullcast.io.items import Source
+from hullcast.io.spreadsheet import headings_of, to_csv
+from hullcast.models.cards import Basis, Card
+from hullcast.thermo.stability import HullMethod
+
+if TYPE_CHECKING:
+    from ase import Atoms
+    from pandas import DataFrame
+    from pymatgen.core import Structure
+
+Interval = tuple[float, float]
+EnergySource = Literal["predicted", "given", "reference"]
+Cells = dict[Any, object]
+
+_STATUSES = {"too_large": 413, "no_such_job": 404, "job_unfinished": 409}
+_UNUSABLE_INPUT = 422
+# Where a table has these columns, a result's own values say the same or more.
+_ECHOED_COLUMNS = ("formula", "space_group")
+
+
+def _is_none(value: object) -> bool:
+    return value is None
+
+
+class Result(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class RowResult(Result):
+    """The result for one item, which makes one row of a table."""
+
+    source: Source | None = Field(default=None, exclude_if=_is_none)
+    # The item's cells, where it came from a table. JSON leaves them out, and has the row's number.
+    columns: Mapping[Any, object] = Field(default={}, exclude=True, repr=False)
+
+    def cells(self) -> Cells:
+        """Flat values by heading, without the caller's own columns."""
+        return dict(self.source) if self.source else {}
+
+    def to_dataframe(self) -> "DataFrame":
+        return Results([self]).to_dataframe()
+
+
+RowT = TypeVar("RowT", bound=RowResult)
+
+
+class Results(list[RowT]):
+    """A list of results that turns into a table."""
+
+    def __init__(
+        self, results: Iterable[RowT] = (), index: Sequence[Hashable] | None = None
+    ) -> None:
+        super().__init__(results)
+        self._index, self._indexed = index, [] if index is None else list(self)
+
+    def to_dataframe(self) -> "DataFrame":
+        """A flat row for each result, with the index and columns of any table that was passed."""
+        from pandas import DataFrame  # slow to import
+
+        rows = self._flat_rows()
+        # Once the list is sorted or cut, the index no longer fits its rows.
+        is_unchanged = list(map(id, self)) == list(map(id, self._indexed))
+        return DataFrame(rows, self._index if is_unchanged else None, headings_of(rows))
+
+    def to_json(self) -> str:
+        """As the /batch routes answer."""
+        return '{"results":[' + ",\n".join(result.model_dump_json() for result in self) + "]}"
+
+    def to_csv(self) -> str:
+        return to_csv(self._flat_rows())
+
+    def _flat_rows(self) -> list[Cells]:
+        """The caller's columns come first. One that is named like ours gets the prefix `input_`."""
+        ours = [result.cells() for result in self]
+        taken = {name for cells in ours for name in cells}
+        theirs = {name: None for result in self for name in result.columns}
+        renamed = {}
+        for name in (taken & theirs.keys()).difference(_ECHOED_COLUMNS):
+            renamed[name] = f"input_{name}"
+            while renamed[name] in theirs:
+                renamed[name] = f"input_{renamed[name]}"
+        return [
+            {renamed.get(name, name): result.columns.get(name) for name in theirs} | cells
+            for result, cells in zip(self, ours, strict=True)
+        ]
+
+
+class Version(Result):
+    name: str
+    version: str
+
+    @classmethod
+    def of(cls, card: Card) -> Self:
+        return cls(name=card.name, version=card.version)
+
+    @classmethod
+    def of_sets(cls, versions: Mapping[str, str]) -> list[Self]:
+        return [cls(name=name, version=version) for name, version in versions.items()]
+
+
+class Relaxation(Result):
+    """How the cell got from the one that was given to the one that the answer is for."""
+
+    converged: bool
+    steps: int
+    energy_change: float = Field(description="In eV/atom")
+    volume_change: float = Field(description="As a share: -0.11 means that it shrank by 11%")
+    space_group: int | None = Field(description="Of the relaxed cell")
+
+
+class Prediction(RowResult):
+    formula: str = Field(description="As it was written or, for a structure, reduced")
+    composition: dict[str, float] = Field(description="What was understood, in atomic fractions")
+    space_group: int | None = Field(description="As it was given, or found in the given cell")
+    basis: Basis = Field(description="What the prediction used")
+    formation_energy_per_atom: float
+    formation_energy_interval: Interval | None
+    model: Version | None
+    warnings: list[Notice]
+    relaxation: Relaxation | None = Field(default=None, exclude_if=_is_none)
+
+    def cells(self) -> Cells:
+        warnings = " ".join(notice.message for notice in self.warnings)
+        return super().cells() | self._values() | self._relaxation() | {"warnings": warnings}
+
+    def _values(self) -> Cells:
+        low, high = self.formation_energy_interval or (None, None)
+        return {
+            "formula": self.formula,
+            "space_group": self.space_group,
+            "basis": self.basis,
+            "formation_energy_per_atom": self.formation_energy_per_atom,
+            "formation_energy_low": low,
+            "formation_energy_high": high,
+            "model": self.model.name if self.model else None,
+        }
+
+    def _relaxation(self) -> Cells:
+        return {f"relaxation_{name}": value for name, value in self.relaxation or ()}
+
+
+class FormationEnergy(Prediction):
+    formation_energy_interval: Interval = Field(description="Holds the DFT value 90% of the time")
+    model: Version
+
+
+class Product(Result):
+    formula: str
+    fraction: float = Field(description="Of the atoms")
+    formation_energy_per_atom: float
+
+
+class ReferenceEntry(Result):
+    formula: str
+    formation_energy_per_atom: float = Field(description="From DFT")
+    energy_above_hull: float
+    is_stable: bool = Field(description="Whether it lies on the references' hull")
+    set: str
+
+
+class Stability(Prediction):
+    """`model` and the intervals are null unless the energy is predicted."""
+
+    energy_source: EnergySource
+    energy_above_hull: float = Field(description="Never negative")
+    hull_distance: float = Field(description="Signed: negative lies below the known hull")
+    hull_distance_interval: Interval | None
+    hull_method: HullMethod
+    hull_model: Version | None = Field(description="The model behind a learned hull")
+    probability_stable: float = Field(
+        description="The chance that DFT puts it within 0.025 eV/atom of the hull, or below it"
+    )
+    decomposition: list[Product] | None = Field(description="Null when the hull is learned")
+    reference_sets: list[Version] = Field(description="The sets behind the hull")
+    reference: ReferenceEntry | None = Field(
+        description="The references' own entry. Null doesn't mean that the compound is new"
+    )
+
+    def _values(self) -> Cells:
+        low, high = self.hull_distance_interval or (None, None)
+        products = (f"{p.fraction:.3f} {p.formula}" for p in self.decomposition or [])
+        return super()._values() | {
+            "energy_source": self.energy_source,
+            "energy_above_hull": self.energy_above_hull,
+            "hull_distance": self.hull_distance,
+            "hull_distance_low": low,
+            "hull_distance_high": high,
+            "hull_method": self.hull_method,
+            "probability_stable": self.probability_stable,
+            "decomposition": " + ".join(products),
+            "in_references": self.reference is not None,
+        }
+
+
+class RelaxedStructure(Stability):
+    """A relaxed cell, with its stability."""
+
+    relaxation: Relaxation
+    cif: str = Field(description="The relaxed cell, in P1", repr=False)
+    poscar: str = Field(description="The same cell, for VASP", repr=False)
+
+    def to_pymatgen(self) -> "Structure":
+        from pymatgen.core import Structure
+
+        return Structure.from_str(self.poscar, fmt="poscar")
+
+    def to_ase(self) -> "Atoms":
+        from ase import Atoms
+
+        cell = self.to_pymatgen()
+        return Atoms(cell.atomic_numbers, cell.cart_coords, cell=cell.lattice.matrix, pbc=True)
+
+    def cells(self) -> Cells:
+        return super().cells() | {"cif": self.cif}
+
+
+class Problem(Result):
+    """An error, as RFC 9457 has it."""
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+    code: ErrorCode
+
+    @classmethod
+    def of(cls, code: ErrorCode, detail: str, status: int | None = None) -> Self:
+        status = status or _STATUSES.get(code, _UNUSABLE_INPUT)
+        return cls(title=HTTPStatus(status).phrase, status=status, detail=detail, code=code)
+
+
+class Failure(RowResult):
+    """Stands in for the result of an item that can't be used."""
+
+    error: Problem
+
+    def cells(self) -> Cells:
+        return super().cells() | {"error": self.error.detail}
+
+
+PredictionT = TypeVar("PredictionT", bound=Prediction)
+
+
+def raise_if_failed(result: PredictionT | Failure) -> PredictionT:
+    """For a request of one material, whose failure is an error."""
+    if isinstance(result, Failure):
+        raise InputError(result.error.code, result.error.detail)
+    return result
+
+
+def interval(centre: float, half_width: float) -> Interval:
+    return round(centre - half_width, 6), round(centre + half_width, 6)

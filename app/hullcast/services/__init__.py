@@ -1,1 +1,0 @@
-"""Predictions, stability and screens as plain Python, behind the API, the CLI and the library."""

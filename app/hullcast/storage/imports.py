@@ -1,0 +1,72 @@
+"""Fetching, importing and removing sets of reference phases."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from hullcast.core.errors import InputError, quote
+from hullcast.io.downloads import download
+from hullcast.io.files import encodable
+from hullcast.storage.backend import Backend
+from hullcast.storage.references import StoredSet
+from hullcast.thermo import public_phases
+from hullcast.thermo.energy_check import check_new_set
+from hullcast.thermo.phase_files import read_phase_table
+
+_SET_NAME = re.compile(r"\w[\w .+()-]{0,99}")
+
+
+class Imported(NamedTuple):
+    stored: StoredSet
+    notices: list[str]
+
+
+def fetch_references(backend: Backend, url: str = public_phases.URL) -> Imported:
+    """Download the public table, check that it is the expected file, and import it."""
+    content = download(url, public_phases.SHA256, import_command="hullcast references import")
+    return _import(backend, content, public_phases.NAME, url, same_scale=False)
+
+
+def import_references(
+    backend: Backend, path: Path, *, name: str | None = None, same_scale: bool = False
+) -> Imported:
+    """Store a table as a set, all or nothing. Importing the same file again replaces its set."""
+    content = path.read_bytes()
+    source = encodable(str(path.resolve()))
+    if name is None and public_phases.is_public(content):
+        name = public_phases.NAME
+    elif name is None:
+        name = path.stem
+        for stored in backend.references.sets():
+            if stored.name == name and stored.source != source:
+                raise _refusal(
+                    f"The set {quote(name)} came from another file, {stored.source}. "
+                    f"Give --name: a new one to keep both, or {quote(name)} to replace it."
+                )
+    if not _SET_NAME.fullmatch(name):
+        raise _refusal(f"{quote(name)} can't name a set. Give --name, with letters and digits.")
+    return _import(backend, content, name, source, same_scale=same_scale)
+
+
+def remove_references(backend: Backend, name: str) -> None:
+    names = [stored.name for stored in backend.references.sets()]
+    if name not in names:
+        raise _refusal(
+            f"There is no set {quote(name)}. The sets are: {', '.join(names) or 'none'}."
+        )
+    backend.references.remove(name)
+
+
+def _import(
+    backend: Backend, content: bytes, name: str, source: str, *, same_scale: bool
+) -> Imported:
+    rows, notices = read_phase_table(content)
+    others = {key: known for key, known in backend.references.load().phases.items() if key != name}
+    if not same_scale:
+        is_public = public_phases.is_public(content)
+        check_new_set(rows, others, backend.models.composition, is_public=is_public)
+    return Imported(backend.references.save(name, source, list(rows.values())), notices)
+
+
+def _refusal(detail: str) -> InputError:
+    return InputError("invalid_references", detail)
