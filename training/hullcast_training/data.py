@@ -1,6 +1,7 @@
 """The training tables, as materials and labels."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -17,9 +18,9 @@ from hullcast.core.errors import InputError
 from hullcast.core.material import Crystal, Material
 from hullcast.core.symmetry import SYMMETRY_OF_SPACE_GROUP, SymmetryLevel
 from hullcast.features.descriptors import Tensors
-from hullcast.io.tables import decode
 from hullcast.thermo.phase_files import read_phase_table
 from hullcast.thermo.phases import Phase
+from hullcast.thermo.references import References
 
 Split = Literal["train", "validation", "test"]
 
@@ -27,6 +28,7 @@ PHASES_FILE = "mp-phases.parquet"
 STRUCTURES_FILE = "mp-structures.parquet"
 REFERENCES_FILE = "reference-phases.csv"
 PUBLIC_REFERENCES_FILE = "MP_stable_formula_20220807.csv"
+NEW_COMPOUNDS_FILE = "wbm.parquet"
 SOURCE_FILE = "source.txt"
 
 # The tables that the shipped models learnt from have no such file.
@@ -40,8 +42,10 @@ ENERGY_SCALE = "eV/atom at 0 K, GGA/GGA+U with MP2020 corrections"
 
 # In one composition: a row of the composition network's batches has this many slots.
 MOST_ELEMENTS = 14
+# An element with fewer training rows is not predicted for.
+_FEWEST_ELEMENT_ROWS = 15
 # With fewer, a 90% interval would rest on a handful of errors.
-_FEWEST_ROWS = 50
+_FEWEST_ROWS = 30
 
 
 @dataclass(frozen=True)
@@ -98,6 +102,25 @@ def check_row_count(rows: int, model: str, split: str) -> None:
         )
 
 
+def element_rows(rows: Rows) -> dict[int, int]:
+    """How many of the rows hold each element, by atomic number."""
+    return dict(sorted(Counter(z for m in rows for z in m.composition.numbers).items()))
+
+
+def supported_elements(train: Rows) -> list[int]:
+    return [z for z, rows in element_rows(train).items() if rows >= _FEWEST_ELEMENT_ROWS]
+
+
+def held_out_compositions(folder: Path) -> set[Composition]:
+    """All that models are calibrated or scored on, and so that no teacher may label."""
+    tables = [
+        pd.read_parquet(folder / name, columns=["formula"], filters=[("split", "!=", "train")])
+        for name in (PHASES_FILE, STRUCTURES_FILE, NEW_COMPOUNDS_FILE)
+        if (folder / name).is_file()
+    ]
+    return {composition_of(formula) for table in tables for formula in table.formula}
+
+
 def read_rows(folder: Path, split: Split, *, structures: bool) -> Rows:
     return read_structures(folder, split) if structures else read_phases(folder, split)
 
@@ -120,8 +143,13 @@ def read_reference_phases(folder: Path) -> list[Phase]:
     return read_phase_file(references_file(folder))
 
 
+def read_references(folder: Path) -> References:
+    """A hull to measure against, and never a source of labels."""
+    return References({"references": read_reference_phases(folder)})
+
+
 def read_phase_file(path: Path) -> list[Phase]:
-    phases, _ = read_phase_table(decode(path.read_bytes()))
+    phases, _ = read_phase_table(path.read_bytes())
     return list(phases.values())
 
 
@@ -134,16 +162,19 @@ def read_phases(folder: Path, split: Split | None) -> Rows:
 def read_structures(folder: Path, split: Split | None) -> Rows:
     """Phases with their relaxed cells."""
     table = _read_table(folder / STRUCTURES_FILE, split)
-    cells = zip(table.lattice, table.atomic_numbers, table.frac_coords, strict=True)
-    crystals = [
+    return _rows(table, read_crystals(table))
+
+
+def read_crystals(table: pd.DataFrame, prefix: str = "") -> list[Crystal]:
+    columns = (table[prefix + name] for name in ("lattice", "atomic_numbers", "frac_coords"))
+    return [
         Crystal(
             lattice.astype(np.float64).reshape(3, 3),
             numbers.astype(np.int64),
             coords.astype(np.float64).reshape(-1, 3),
         )
-        for lattice, numbers, coords in cells
+        for lattice, numbers, coords in zip(*columns, strict=True)
     ]
-    return _rows(table, crystals)
 
 
 def _read_table(path: Path, split: Split | None) -> pd.DataFrame:

@@ -16,13 +16,28 @@ _OPSET = 18
 _TOLERANCE = 1e-4
 _THREAD_COUNTS = (1, 4)
 # Inputs whose second dimension varies too.
-_RAGGED = ("elements", "fractions", "pooling")
+_RAGGED = (
+    *("elements", "fractions", "pooling"),
+    *(
+        "bond_vectors",
+        "bond_sites",
+        "site_bonds",
+        "site_bond_mask",
+        "centre_sites",
+        "centre_site_mask",
+    ),
+)
 
 
-def export(graph: Graph, samples: Sequence[Tensors]) -> bytes:
-    """The ONNX file, once it gives what Keras gives on every sample."""
+def export(graph: Graph, samples: Sequence[Tensors], weights: Tensors | None = None) -> bytes:
+    """The ONNX file, once it gives what Keras gives on every sample.
+
+    `weights` become inputs of fixed shape, and stay out of the file.
+    """
+    signature = [_spec(name, sample) for name, sample in samples[0].items()]
+    signature += [tf.TensorSpec(w.shape, w.dtype, name) for name, w in (weights or {}).items()]
+    samples = [sample | (weights or {}) for sample in samples]
     names = list(samples[0])
-    signature = [_spec(name, samples[0][name]) for name in names]
 
     def run(*tensors: tf.Tensor) -> dict[str, tf.Tensor]:
         return graph(dict(zip(names, tensors, strict=True)))

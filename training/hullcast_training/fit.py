@@ -20,36 +20,37 @@ _WARM_UP = 0.02
 
 
 @dataclass(frozen=True)
-class Course:
+class TrainingSetup:
     """A compiled network, and what it learns from."""
 
     network: keras.Model
     batches: Callable[[np.random.Generator], Sequence[Batch]]
     validation_error: Callable[[], float]
     peak_learning_rate: float
+    final_learning_rate: float = 0.0
 
 
-def fit(course: Course, *, epochs: int, seed: int, checkpoint: Path) -> None:
-    """Train with a short warm-up and linear decay to zero, from `checkpoint` if it exists."""
-    network = course.network
+def fit(setup: TrainingSetup, *, epochs: int, seed: int, checkpoint: Path) -> None:
+    """Train with a short warm-up and linear decay, from `checkpoint` if it exists."""
+    network = setup.network
     network.optimizer.build(network.trainable_variables)
-    finished = _restore(network, checkpoint) if checkpoint.exists() else 0
+    finished = restore(network, checkpoint) if checkpoint.exists() else 0
     for epoch in range(finished, epochs):
         # A generator for each epoch makes a resumed run equal to an unbroken one.
-        batches = course.batches(np.random.default_rng([seed, epoch]))
+        batches = setup.batches(np.random.default_rng([seed, epoch]))
         losses = []
         title = f"{checkpoint.stem} {epoch + 1}/{epochs}"
         for step, batch in enumerate(tqdm(batches, desc=title, leave=False, disable=None)):
             progress = (epoch + (step + 0.5) / len(batches)) / epochs
-            rate = min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
-            network.optimizer.learning_rate = course.peak_learning_rate * rate
+            rates = (0.0, setup.peak_learning_rate, setup.final_learning_rate)
+            network.optimizer.learning_rate = np.interp(progress, (0, _WARM_UP, 1), rates)
             losses.append(network.train_on_batch(*batch(), return_dict=True)["loss"])
             network.reset_metrics()
         loss = float(np.mean(losses))
         if not np.isfinite(loss):
             raise FloatingPointError(f"{title}: the loss is {loss}")
         _save(network, checkpoint, epoch + 1)
-        logger.info("%s: loss %.4f, validation MAE %.4f", title, loss, course.validation_error())
+        logger.info("%s: loss %.4f, validation MAE %.4f", title, loss, setup.validation_error())
 
 
 def _state(network: keras.Model) -> list[keras.Variable]:
@@ -67,7 +68,9 @@ def _save(network: keras.Model, checkpoint: Path, epochs: int) -> None:
     partial.replace(checkpoint)
 
 
-def _restore(network: keras.Model, checkpoint: Path) -> int:
+def restore(network: keras.Model, checkpoint: Path) -> int:
+    """Load the weights and the optimizer's state. Gives the number of finished epochs."""
+    network.optimizer.build(network.trainable_variables)
     with np.load(checkpoint) as saved:
         for position, variable in enumerate(_state(network)):
             variable.assign(saved[f"arr_{position}"])

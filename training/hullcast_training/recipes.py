@@ -11,12 +11,12 @@ from hullcast.core.symmetry import CLASS_COUNTS, SymmetryLevel
 from hullcast.features.descriptors import Tensors, featurize
 from hullcast.models.cards import Requirement
 from hullcast_training.data import Rows
-from hullcast_training.fit import Course
-from hullcast_training.networks.composition_course import composition_course
+from hullcast_training.fit import TrainingSetup
+from hullcast_training.networks.composition_training import composition_setup
 from hullcast_training.networks.papers import (
     convolutional_network,
     dense_network,
-    regression_course,
+    regression_setup,
 )
 from hullcast_training.networks.serving import (
     Graph,
@@ -24,8 +24,8 @@ from hullcast_training.networks.serving import (
     plain_graph,
     structure_graph,
 )
-from hullcast_training.networks.strain_gauge import strain_gauge_course
-from hullcast_training.networks.structure_course import structure_course
+from hullcast_training.networks.strain_gauge import strain_gauge_setup
+from hullcast_training.networks.structure_training import structure_setup
 
 Target = Literal["formation_energy", "hull_distance"]
 
@@ -37,11 +37,11 @@ class Recipe:
     requires: Requirement
     descriptors: tuple[str, ...]
     epochs: int
-    course: Callable[["Recipe", Rows, Rows], Course]
+    setup: Callable[["Recipe", Rows, Rows], TrainingSetup]
     graph: Callable[[Sequence[keras.Model]], Graph] = plain_graph
     members: int = 1
-    # A short second course, whose network wraps the trained one.
-    sequel: Callable[[keras.Model, Rows, Rows], Course] | None = None
+    # A short second training, of a network that wraps the trained one.
+    second_stage: Callable[[keras.Model, Rows, Rows], TrainingSetup] | None = None
     predicts: Target = "formation_energy"
 
     def inputs(self, rows: Rows) -> Tensors:
@@ -56,10 +56,10 @@ class Recipe:
         return rows if self.requires == "structure" else rows.lowest(levels[-1] if levels else None)
 
 
-def _paper_course(
+def _paper_setup(
     build: Callable[[Tensors, str], keras.Model], batch_size: int
-) -> Callable[[Recipe, Rows, Rows], Course]:
-    def course(recipe: Recipe, train: Rows, validation: Rows) -> Course:
+) -> Callable[[Recipe, Rows, Rows], TrainingSetup]:
+    def setup(recipe: Recipe, train: Rows, validation: Rows) -> TrainingSetup:
         def tensors(rows: Rows) -> tuple[Tensors, Tensors]:
             is_hull = recipe.predicts == "hull_distance"
             labels = rows.energy_above_hull if is_hull else rows.formation_energy
@@ -67,13 +67,13 @@ def _paper_course(
 
         examples = tensors(train)
         network = build(examples[0], recipe.predicts)
-        return regression_course(network, examples, tensors(validation), batch_size=batch_size)
+        return regression_setup(network, examples, tensors(validation), batch_size=batch_size)
 
-    return course
+    return setup
 
 
-_DENSE = _paper_course(dense_network, batch_size=256)
-_CONVOLUTIONAL = _paper_course(convolutional_network, batch_size=128)
+_DENSE = _paper_setup(dense_network, batch_size=256)
+_CONVOLUTIONAL = _paper_setup(convolutional_network, batch_size=128)
 _CAO = "Cao et al.'s convolutional network on "
 _TORLAO = "Torlao and Fajardo's dense network on element fractions"
 
@@ -94,19 +94,19 @@ RECIPES = {
             "formula",
             ("element_lists", *CLASS_COUNTS),
             epochs=26,
-            course=lambda _, train, validation: composition_course(train, validation),
+            setup=lambda _, train, validation: composition_setup(train, validation),
             graph=composition_graph,
             members=2,
         ),
         Recipe(
             "structure",
-            "The default for structures: a graph network over each atom's 20 nearest neighbours.",
+            "A graph network over each atom's 20 nearest neighbours, for relaxed cells.",
             "structure",
             ("graph",),
             epochs=54,
-            course=lambda _, train, validation: structure_course(train, validation),
+            setup=lambda _, train, validation: structure_setup(train, validation),
             graph=structure_graph,
-            sequel=strain_gauge_course,
+            second_stage=strain_gauge_setup,
         ),
         Recipe(
             "cnn-ofm", f"{_CAO}the orbital-field matrix.", "structure", ("ofm",), 12, _CONVOLUTIONAL
@@ -127,7 +127,7 @@ RECIPES = {
             "space_group",
             ("element_fractions", "space_group"),
             epochs=25,
-            course=_DENSE,
+            setup=_DENSE,
             predicts="hull_distance",
         ),
     )

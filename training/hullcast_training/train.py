@@ -9,15 +9,21 @@ import numpy as np
 
 from hullcast.core.elements import SYMBOLS
 from hullcast.models.cards import NETWORK_FILE, Card, TrainingData
-from hullcast_training.data import ENERGY_SCALE, Rows, check_row_count, read_rows, read_source
+from hullcast_training.data import (
+    ENERGY_SCALE,
+    Rows,
+    check_row_count,
+    element_rows,
+    read_rows,
+    read_source,
+    supported_elements,
+)
 from hullcast_training.export import export
 from hullcast_training.fit import fit
 from hullcast_training.recipes import Recipe
 
-# An element with fewer training rows is not predicted for.
-_FEWEST_ELEMENT_ROWS = 15
 _COMPARED_ROWS = 200
-_SEQUEL_EPOCHS = 3
+_SECOND_STAGE_EPOCHS = 3
 
 
 def train_model(
@@ -34,37 +40,41 @@ def train_model(
     members = []
     for member_seed in range(seed, seed + recipe.members):
         keras.utils.set_random_seed(member_seed)
-        course = recipe.course(recipe, train, validation)
+        setup = recipe.setup(recipe, train, validation)
         checkpoint = checkpoints / f"{recipe.name}-seed{member_seed}-{epochs}epochs-{labels}.npz"
-        fit(course, epochs=epochs, seed=member_seed, checkpoint=checkpoint)
-        if recipe.sequel:
+        fit(setup, epochs=epochs, seed=member_seed, checkpoint=checkpoint)
+        if recipe.second_stage:
             keras.utils.set_random_seed(member_seed)
-            course = recipe.sequel(course.network, train, validation)
-            checkpoint = checkpoint.with_stem(f"{checkpoint.stem}-sequel")
-            fit(course, epochs=min(epochs, _SEQUEL_EPOCHS), seed=member_seed, checkpoint=checkpoint)
-        members.append(course.network)
+            setup = recipe.second_stage(setup.network, train, validation)
+            checkpoint = checkpoint.with_stem(f"{checkpoint.stem}-stage2")
+            fit(
+                setup,
+                epochs=min(epochs, _SECOND_STAGE_EPOCHS),
+                seed=member_seed,
+                checkpoint=checkpoint,
+            )
+        members.append(setup.network)
 
     compared = np.random.default_rng(0).permutation(len(validation))[:_COMPARED_ROWS]
     samples = [recipe.inputs(validation.take(rows)) for rows in (compared, compared[:1])]
     network = export(recipe.graph(members), samples)
-    training_data = _describe(train, read_source(data))
     card = Card(
         name=recipe.name,
         description=recipe.description,
         predicts=recipe.predicts,
         requires=recipe.requires,
         descriptors=recipe.descriptors,
-        supported_elements=tuple(
-            symbol
-            for symbol, rows in training_data.element_rows.items()
-            if rows >= _FEWEST_ELEMENT_ROWS
-        ),
-        data=training_data,
+        supported_elements=tuple(SYMBOLS[z] for z in supported_elements(train)),
+        data=_describe(train, read_source(data)),
         training_command=f"hullcast-train fit {recipe.name} --data DATA "
         f"--epochs {epochs} --seed {seed}",
         sha256=hashlib.sha256(network).hexdigest(),
     )
-    folder = models / recipe.name
+    return write_model(card, network, models)
+
+
+def write_model(card: Card, network: bytes, models: Path) -> Card:
+    folder = models / card.name
     folder.mkdir(parents=True, exist_ok=True)
     (folder / NETWORK_FILE).write_bytes(network)
     card.write_to(folder)
@@ -72,12 +82,11 @@ def train_model(
 
 
 def _describe(train: Rows, source: str) -> TrainingData:
-    elements = Counter(z for material in train for z in material.composition.numbers)
     groups = Counter(group for material in train if (group := material.symmetry.space_group))
     return TrainingData(
         source=source,
         energy_scale=ENERGY_SCALE,
         rows=len(train),
-        element_rows={SYMBOLS[z]: rows for z, rows in sorted(elements.items())},
+        element_rows={SYMBOLS[z]: rows for z, rows in element_rows(train).items()},
         space_group_rows=dict(sorted(groups.items())),
     )

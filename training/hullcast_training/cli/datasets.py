@@ -64,3 +64,13 @@ def import_(
         table, cifs, data, references=references, base=base, same_scale=same_scale
     )
     typer.echo(f"Wrote {contents} to {data}.")
+
+
+def magpie_table(
+    out: Annotated[Path, typer.Option(help="The file to write.")] = Path("magpie.csv"),
+) -> None:
+    """Build the table of Magpie element properties from matminer."""
+    from hullcast_training import magpie_table
+
+    out.write_text(magpie_table.magpie_table(), encoding="utf-8", newline="\n")
+    typer.echo(f"Wrote {out}.")

@@ -21,7 +21,8 @@ def make_app() -> typer.Typer:
     )
     app.command()(datasets.download)
     app.command("import")(datasets.import_)
-    for command in (models.fit, models.calibrate, models.evaluate, papers.tune):
+    app.command()(datasets.magpie_table)
+    for command in (models.label, models.fit, models.calibrate, models.evaluate, papers.tune):
         app.command()(command)
     app.add_typer(papers.reproduce, name="reproduce")
     return app

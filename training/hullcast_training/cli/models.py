@@ -1,15 +1,30 @@
-"""`fit`, `calibrate` and `evaluate`."""
+"""`label`, `fit`, `calibrate` and `evaluate`."""
 
+from collections.abc import Collection
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from hullcast.models import nequix_file
+from hullcast.models.nequix_weights import graph_weights
+from hullcast.models.potentials import NequixPotential
+from hullcast.models.registry import NEQUIX_MODEL, POTENTIAL_MODEL, SHIPPED_MODELS, Registry
+from hullcast.prediction.questions import check_installed
+from hullcast.settings import read_settings
 from hullcast_training.cli.options import CHECKPOINTS, Checkpoints, Data, Seed, check_names
+from hullcast_training.potentials.label_folder import LabelFolder
+from hullcast_training.potentials.rounds import ROUNDS, shortened
+
+_MODELS = Path("trained-models")
+_SHARD_CELLS = 2000
 
 Models = Annotated[Path, typer.Option(help="The folder of models, one subfolder each.")]
-_MODELS = Path("trained-models")
+Names = Annotated[list[str] | None, typer.Argument(help="By default, all of the folder's.")]
+ShardCells = Annotated[
+    int, typer.Option(min=10, help="Cells in each file of labels for `potential`.")
+]
 
 
 class ScoredSplit(StrEnum):
@@ -17,41 +32,85 @@ class ScoredSplit(StrEnum):
     TEST = "test"
 
 
+def label(
+    data: Data,
+    checkpoints: Checkpoints = CHECKPOINTS,
+    part: Annotated[int, typer.Option(min=1, help="Which of the --parts this process makes.")] = 1,
+    parts: Annotated[int, typer.Option(min=1, help="Processes that share the work.")] = 1,
+    shard_cells: ShardCells = _SHARD_CELLS,
+    seed: Seed = 0,
+) -> None:
+    """Have Nequix label cells for `potential`. `fit potential` makes any that are missing."""
+    if part > parts:
+        raise typer.BadParameter("--part can't be more than --parts.")
+    labels, teacher = LabelFolder(data, checkpoints, ROUNDS, shard_cells, seed), _teacher(data)
+    for number in range(1, len(ROUNDS) + 1):
+        if not labels.can_label(number):
+            typer.echo(f"Round {number} needs a network that `fit potential` has yet to train.")
+            return
+        labels.label(number, teacher, slice(part - 1, None, parts))
+        typer.echo(f"Labelled round {number} in {labels.path}.")
+
+
 def fit(
-    names: Annotated[list[str], typer.Argument(help="Models by name, or `all`.")],
+    names: Annotated[
+        list[str], typer.Argument(help="Models by name, or `all` but the potentials.")
+    ],
     data: Data,
     models: Models = _MODELS,
     checkpoints: Checkpoints = CHECKPOINTS,
     epochs: Annotated[int | None, typer.Option(min=1, help="By default, as shipped.")] = None,
+    rounds: Annotated[
+        int, typer.Option(min=1, max=len(ROUNDS), help="Of labelling and training `potential`.")
+    ] = len(ROUNDS),
+    shard_cells: ShardCells = _SHARD_CELLS,
     seed: Seed = 0,
 ) -> None:
     """Train models on the train split and export them. Follow with `calibrate`."""
+    from hullcast_training.potentials.make import make_nequix, make_potential
     from hullcast_training.recipes import RECIPES
     from hullcast_training.train import train_model
 
-    check_names(set(names) - {"all"}, RECIPES)
-    for recipe in RECIPES.values() if "all" in names else map(RECIPES.__getitem__, names):
-        card = train_model(
-            recipe,
-            data=data,
-            models=models,
-            checkpoints=checkpoints,
-            epochs=epochs or recipe.epochs,
-            seed=seed,
-        )
+    check_names(set(names) - {"all"}, [*RECIPES, POTENTIAL_MODEL, NEQUIX_MODEL])
+    for name in dict.fromkeys(
+        n for asked in names for n in (RECIPES if asked == "all" else [asked])
+    ):
+        if name == NEQUIX_MODEL:
+            weights = graph_weights(nequix_file.read_from(_weights_folder(data)))
+            card = make_nequix(weights, data, models)
+        elif name == POTENTIAL_MODEL:
+            labels = LabelFolder(
+                data, checkpoints, shortened(ROUNDS, rounds, epochs), shard_cells, seed
+            )
+            command = (
+                f"hullcast-train fit {name} --data DATA --rounds {rounds} "
+                f"--shard-cells {shard_cells} --seed {seed}"
+                + (f" --epochs {epochs}" if epochs else "")
+            )
+            card = make_potential(labels, _teacher(data), models, command)
+        else:
+            card = train_model(
+                RECIPES[name],
+                data=data,
+                models=models,
+                checkpoints=checkpoints,
+                epochs=epochs or RECIPES[name].epochs,
+                seed=seed,
+            )
         typer.echo(f"Wrote {card.name} {card.version} to {models / card.name}.")
 
 
-def calibrate(data: Data, models: Models = _MODELS) -> None:
-    """Fit every model's intervals and probabilities on the validation split."""
-    from hullcast_training.calibrate import calibrate_models
+def calibrate(data: Data, names: Names = None, models: Models = _MODELS) -> None:
+    """Fit the models' intervals and probabilities on the validation split."""
+    from hullcast_training.evaluation.calibrate import calibrate_models
 
-    calibrate_models(data, models)
+    calibrate_models(data, _registry(data, models, names or ()), names or ())
     typer.echo(f"Calibrated. To serve the models, set HULLCAST_MODELS_DIR={models.resolve()}")
 
 
 def evaluate(
     data: Data,
+    names: Names = None,
     models: Models = _MODELS,
     page: Annotated[
         Path | None, typer.Option(help="For the tables. By default, accuracy.md among the models.")
@@ -60,10 +119,31 @@ def evaluate(
         ScoredSplit, typer.Option(help="Only test figures go into the cards.")
     ] = ScoredSplit.TEST,
 ) -> None:
-    """Score every model, and write the figures into the cards and the accuracy page."""
-    from hullcast_training.evaluate import evaluate_models
-    from hullcast_training.report import write_report
+    """Score the models, and write the figures into their cards and the accuracy page."""
+    from hullcast_training.evaluation.evaluate import evaluate_models
+    from hullcast_training.evaluation.report import write_report
 
     page = page or models / "accuracy.md"
-    write_report(evaluate_models(data, models, split.value), page)
+    registry = _registry(data, models, names or ())
+    write_report(evaluate_models(data, registry, split.value, names or ()), page)
     typer.echo(f"Wrote {page}.")
+
+
+def _registry(data: Path, models: Path, names: Collection[str]) -> Registry:
+    registry = Registry(models, data_dir=_weights_folder(data))
+    check_names(names, [model.card.name for model in registry.own])
+    for model in registry.own:
+        if not names or model.card.name in names:
+            check_installed(model)
+    return registry
+
+
+def _teacher(data: Path) -> NequixPotential:
+    registry = Registry(SHIPPED_MODELS, data_dir=_weights_folder(data))
+    check_installed(registry[NEQUIX_MODEL])
+    return registry.get(NEQUIX_MODEL, NequixPotential)
+
+
+def _weights_folder(data: Path) -> Path:
+    """Nequix's weights may lie among the tables, or where `hullcast models fetch` puts them."""
+    return data if nequix_file.is_in(data) else read_settings().data_dir

@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from hullcast.core.composition import Composition
@@ -20,9 +19,9 @@ from hullcast_training.data import (
     Split,
 )
 
-# Each of validation and test gets this many compositions, within these shares of all.
-_HELD_OUT_COMPOSITIONS = 5_000
-_HELD_OUT_SHARES = (0.05, 0.15)
+# Of the compositions, for each of validation and test. Were it to depend on their number, a growing
+# data set would move compositions from one split to another.
+_HELD_OUT_SHARE = 0.1
 
 
 def check_unused(folder: Path) -> None:
@@ -77,13 +76,14 @@ def write_folder(
 
 
 def split_compositions(compositions: set[Composition]) -> dict[Composition, Split]:
-    """By a hash, so that a composition keeps its split from one download to the next."""
-    share = np.clip(_HELD_OUT_COMPOSITIONS / len(compositions), *_HELD_OUT_SHARES)
+    """By a hash, so that a composition keeps its split whatever else the data holds."""
 
     def split_of(composition: Composition) -> Split:
         digest = hashlib.sha256(f"{composition.numbers}{composition.counts}".encode()).digest()
         place = int.from_bytes(digest[:8]) / 2**64
-        return "test" if place < share else "validation" if place > 1 - share else "train"
+        if place < _HELD_OUT_SHARE:
+            return "test"
+        return "validation" if place > 1 - _HELD_OUT_SHARE else "train"
 
     return {composition: split_of(composition) for composition in compositions}
 

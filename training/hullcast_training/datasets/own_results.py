@@ -17,8 +17,8 @@ from hullcast.io.structures.poscar import list_poscar, looks_like_poscar
 from hullcast.io.structures.sites import examine
 from hullcast.io.symmetry_names import read_symmetry
 from hullcast.io.tables import Row, decode, read_table
-from hullcast.models.energy_check import check_against_model
 from hullcast.models.registry import Registry
+from hullcast.thermo.energy_check import check_against_model
 from hullcast.thermo.energy_scale import check_energy, check_same_scale
 from hullcast.thermo.hull import ON_HULL
 from hullcast.thermo.phases import Phase, PhaseTable
@@ -59,7 +59,7 @@ def import_results(
     phases = {row: Phase(material.composition, energy) for row, (material, energy) in own.items()}
     if not same_scale:
         check_same_scale(list(phases.values()), known, "The table", "the references")
-        check_against_model(Registry(), phases)
+        check_against_model(Registry().composition, phases)
 
     results = list(own.values())
     source = f"{len(own):,} DFT results from {table.name}, split by composition."

@@ -11,7 +11,7 @@ from hullcast_training.networks.layers import (
     Head,
     Tensor,
     WithOwnLoss,
-    bells,
+    gaussians,
     normalise,
     smooth_absolute,
     spread_loss,
@@ -69,7 +69,7 @@ class CompositionNetwork(WithOwnLoss):
         own = slots.tokens(ops.sum(fractions, axis=1), 1)
         # Smooth in the fractions, so that 0.333 and 1/3 give the same answer.
         waves = own * (np.pi * np.array([1, 2, 3, 4, 6, 8, 12, 16, 24], dtype="f"))
-        log_bells = bells(ops.log(own[..., 0] + 1e-3), -4.5, 0.0, 16)
+        log_bells = gaussians(ops.log(own[..., 0] + 1e-3), -4.5, 0.0, 16)
         amounts = ops.concatenate([own * 4.0, ops.sin(waves), ops.cos(waves), log_bells], axis=-1)
         tokens = self.elements(slots.tokens(elements)) + self.amounts(amounts)
         bias = _attention_bias(fractions)

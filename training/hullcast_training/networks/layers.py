@@ -89,7 +89,7 @@ def normalise(features: Tensor) -> Tensor:
     return features * ops.rsqrt(ops.mean(features * features, axis=-1, keepdims=True) + 1e-6)
 
 
-def bells(values: Tensor, low: float, high: float, count: int) -> Tensor:
+def gaussians(values: Tensor, low: float, high: float, count: int) -> Tensor:
     """Overlapping Gaussians spread from `low` to `high`, along a new last axis."""
     centres = np.linspace(low, high, count, dtype="f")
     offsets = (ops.expand_dims(values, -1) - centres) * ((count - 1) / (high - low))
@@ -111,9 +111,10 @@ def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
     return ops.sum(values * weights) / ops.maximum(ops.sum(weights), 1.0)
 
 
-def optimizer(weight_decay: float) -> keras.optimizers.Optimizer:
+def optimizer(weight_decay: float, orthogonalising_steps: int = 5) -> keras.optimizers.Optimizer:
     """Muon for the hidden matrices, and AdamW for embeddings, biases and output layers."""
     return keras.optimizers.Muon(
+        ns_steps=orthogonalising_steps,
         weight_decay=weight_decay,
         adam_weight_decay=0.01,
         adam_beta_2=0.99,

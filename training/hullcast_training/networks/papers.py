@@ -11,7 +11,7 @@ from hullcast.core.symmetry import CLASS_COUNTS
 from hullcast.features.descriptors import Tensors
 from hullcast.features.magpie import MAGPIE_FEATURES
 from hullcast_training.data import take_rows
-from hullcast_training.fit import Batch, Course
+from hullcast_training.fit import Batch, TrainingSetup
 
 _MAGPIE_SIDE = 12
 
@@ -116,13 +116,13 @@ def _inputs_like(sample: Tensors) -> dict[str, KerasTensor]:
     }
 
 
-def regression_course(
+def regression_setup(
     network: keras.Model,
     train: tuple[Tensors, Tensors],
     validation: tuple[Tensors, Tensors],
     *,
     batch_size: int,
-) -> Course:
+) -> TrainingSetup:
     """Both papers' recipe: Adam on the mean absolute error."""
     network.compile(optimizer=keras.optimizers.Adam(), loss="mean_absolute_error")
     inputs, targets = train
@@ -139,4 +139,4 @@ def regression_course(
         predicted = network.predict(validation[0], batch_size=512, verbose=0)[output]
         return float(np.abs(predicted - labels).mean())
 
-    return Course(network, batches, validation_error, peak_learning_rate=1.5e-3)
+    return TrainingSetup(network, batches, validation_error, peak_learning_rate=1.5e-3)

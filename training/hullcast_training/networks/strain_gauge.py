@@ -13,7 +13,7 @@ from keras import layers, ops
 from hullcast.features.descriptors import Tensors
 from hullcast.features.graph import Graph, join_graphs
 from hullcast_training.data import Rows
-from hullcast_training.fit import Batch, Course
+from hullcast_training.fit import Batch, TrainingSetup
 from hullcast_training.networks.graph_batches import (
     distinct_atom_graphs,
     distorted,
@@ -60,7 +60,7 @@ class StrainGauge(WithOwnLoss):
         )
 
 
-def strain_gauge_course(network: keras.Model, train: Rows, validation: Rows) -> Course:
+def strain_gauge_setup(network: keras.Model, train: Rows, validation: Rows) -> TrainingSetup:
     gauge = StrainGauge(network)
     graphs = distinct_atom_graphs(train)
     gauge(join_graphs(graphs[:2]))
@@ -81,4 +81,4 @@ def strain_gauge_course(network: keras.Model, train: Rows, validation: Rows) -> 
     error = partial(
         mean_error, gauge, "log_strain", *distort_all(distinct_atom_graphs(validation), 0)
     )
-    return Course(gauge, batches, error, peak_learning_rate=1e-2)
+    return TrainingSetup(gauge, batches, error, peak_learning_rate=1e-2)

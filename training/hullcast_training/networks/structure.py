@@ -3,15 +3,16 @@
 import numpy as np
 from keras import layers, ops
 
-from hullcast.features.magpie import element_properties
+from hullcast.features.radii import covalent_radii
+from hullcast_training.networks.harmonics import harmonics
 from hullcast_training.networks.layers import (
     ElementEmbedding,
     GatedUpdate,
     Head,
     Tensor,
     WithOwnLoss,
-    bells,
     gather,
+    gaussians,
     normalise,
     smooth_absolute,
     spread_loss,
@@ -26,7 +27,6 @@ _BOND_WIDTH = 32
 _RADIAL_TERMS = 6
 # The order of each set of spherical harmonics. Every set has a radial function of its own.
 _ORDERS = (1, 1, 2, 2, 3)
-_COVALENT_RADIUS_COLUMN = 6
 
 
 class StructureNetwork(WithOwnLoss):
@@ -52,7 +52,7 @@ class StructureNetwork(WithOwnLoss):
         """The atoms' features after each block."""
         atoms = self.elements(graph["atoms"])
         basis = self.bonds(atoms, graph)
-        atoms = atoms + self.reach(bells(ops.log(graph["cutoffs"]), 0.9, 2.2, 12))
+        atoms = atoms + self.reach(gaussians(ops.log(graph["cutoffs"]), 0.9, 2.2, 12))
         stages = []
         for block in self.blocks:
             atoms = block(atoms, basis, graph)
@@ -83,7 +83,7 @@ class BondBasis(layers.Layer):
 
     def __init__(self) -> None:
         super().__init__()
-        self.radii = (element_properties()[:, _COVALENT_RADIUS_COLUMN] / 100 + 0.1).astype("f")
+        self.radii = (covalent_radii() + 0.1).astype("f")
         self.geometry = layers.Dense(_BOND_WIDTH)
         self.centre = layers.Dense(_BOND_WIDTH, use_bias=False)
         self.neighbour = layers.Dense(_BOND_WIDTH, use_bias=False)
@@ -98,9 +98,9 @@ class BondBasis(layers.Layer):
         beyond_nearest = ops.log(distances / ops.min(distances, axis=1, keepdims=True))
         geometry = ops.concatenate(
             [
-                bells(ops.log(distances), 0.0, 1.9, 12),
-                bells(stretch, -0.35, 0.75, 14),
-                bells(beyond_nearest, 0.0, 0.75, 6),
+                gaussians(ops.log(distances), 0.0, 1.9, 12),
+                gaussians(stretch, -0.35, 0.75, 14),
+                gaussians(beyond_nearest, 0.0, 0.75, 6),
             ],
             axis=2,
         )
@@ -108,9 +108,10 @@ class BondBasis(layers.Layer):
         radial = self.radial(ops.silu(self.geometry(geometry * 3.0) + pair * 0.5))
         reach = ops.minimum(distances / ops.expand_dims(graph["cutoffs"], 1), 1.0)
         envelope = 1.0 - ops.square(ops.square(ops.square(reach)))
-        harmonics = _harmonics(vectors / ops.expand_dims(distances, 2))
+        directions = vectors / ops.expand_dims(distances, 2)
+        by_order = harmonics(*(directions[:, :, axis] for axis in range(3)))
         angular = [ops.ones_like(distances)] * _RADIAL_TERMS
-        angular += [term for order in _ORDERS for term in harmonics[order]]
+        angular += [term for order in _ORDERS for term in by_order[order]]
         weights = ops.stack(angular, axis=2) * ops.expand_dims(envelope * 0.3, 2)
         return ops.matmul(radial, self.to_terms) * weights
 
@@ -139,22 +140,3 @@ class MessageBlock(layers.Layer):
         radial = ops.reshape(radial, (-1, _RADIAL_TERMS * _CHANNELS))
         features = ops.concatenate([own + context, radial, *norms], axis=1)
         return atoms + self.update(features)
-
-
-def _harmonics(direction: Tensor) -> dict[int, list[Tensor]]:
-    """Real spherical harmonics by order, each order of unit norm."""
-    x, y, z = direction[:, :, 0], direction[:, :, 1], direction[:, :, 2]
-    xx, yy, zz = x * x, y * y, z * z
-    return {
-        1: [x, y, z],
-        2: [3**0.5 * x * y, 3**0.5 * y * z, 3**0.5 * x * z, 0.75**0.5 * (xx - yy), 1.5 * zz - 0.5],
-        3: [
-            0.625**0.5 * y * (3 * xx - yy),
-            0.625**0.5 * x * (xx - 3 * yy),
-            15**0.5 * x * y * z,
-            3.75**0.5 * z * (xx - yy),
-            0.375**0.5 * y * (5 * zz - 1),
-            0.375**0.5 * x * (5 * zz - 1),
-            z * (2.5 * zz - 1.5),
-        ],
-    }

@@ -7,13 +7,12 @@ from typing import Any
 from matplotlib.figure import Figure
 from sklearn.calibration import calibration_curve
 
-from hullcast.models.registry import COMPOSITION_MODEL, STRUCTURE_MODEL
-from hullcast.thermo.hull import STABILITY_THRESHOLD
-from hullcast_training.evaluate import Evaluation, Figures, classification_figures
+from hullcast.models.registry import COMPOSITION_MODEL, POTENTIAL_MODEL, STRUCTURE_MODEL
+from hullcast_training.evaluation.evaluate import Evaluation, Figures, classification_figures
 from hullcast_training.pages import draw_parity, markdown_table, save_image, write_sections
 
 _HEADLINE_TASKS = (
-    (STRUCTURE_MODEL, "structure"),
+    (POTENTIAL_MODEL, "structure"),
     (COMPOSITION_MODEL, "space_group"),
     (COMPOSITION_MODEL, "formula"),
 )
@@ -26,7 +25,11 @@ _COLUMNS = {
     "r2": ("R²", ".3f"),
     "coverage": ("In the interval", ".1%"),
     "median_half_width": ("Median half-width", ".3f"),
-    "warned": ("Warned of strain", ".1%"),
+    "mae_random": ("MAE, `random`", ".4f"),
+    "coverage_random": ("In the interval, `random`", ".1%"),
+    "f1_on_hull": ("F1", ".3f"),
+    "confident": ("Given over 0.9", ".0f"),
+    "confident_stable": ("Of those, stable", ".0f"),
     "ehull_mae": ("MAE, predicted energy", ".4f"),
     "ehull_coverage": ("In the interval", ".1%"),
     "ehull_mae_given_energy": ("MAE, DFT energy", ".4f"),
@@ -49,7 +52,12 @@ def write_report(evaluation: Evaluation, page: Path) -> None:
 
 
 def _headline_tasks(evaluation: Evaluation) -> list[tuple[str, str]]:
-    return [key for key in _HEADLINE_TASKS if key in evaluation.runs]
+    keys = [key for key in _HEADLINE_TASKS if key in evaluation.runs]
+    # In a folder with no potential of its own, `structure` gives the energies of structures.
+    fallback = STRUCTURE_MODEL, "structure"
+    return (
+        keys if _HEADLINE_TASKS[0] in keys or fallback not in evaluation.runs else [fallback, *keys]
+    )
 
 
 def _tables(evaluation: Evaluation) -> dict[str, str]:
@@ -64,14 +72,27 @@ def _tables(evaluation: Evaluation) -> dict[str, str]:
         for name, group in evaluation.groups[key].items()
     }
     stability = {
-        (_spelt(key[1]), f"`{distances.method}`"): classification_figures(
-            distances, evaluation.runs[key].rows
+        (_spelt(key[1]), f"`{method}`"): classification_figures(
+            verdicts.probabilities, evaluation.runs[key].is_stable
         )
         for key in _headline_tasks(evaluation)
-        for distances in (evaluation.exact[key], evaluation.runs[key].learned)
+        for method, verdicts in evaluation.verdicts[key].items()
     }
-    distortions = {(name,): values for name, values in evaluation.distortions.items()}
-    return {
+    new = {
+        (f"`{model}`", cell): evaluation.new_compounds[model, kind]
+        for kind, cell in (("new_unrelaxed", "unrelaxed"), ("new_dft_cell", "DFT's, as given"))
+        for model, scored_kind in evaluation.new_compounds
+        if scored_kind == kind
+    }
+    new_tables = {
+        "new-compounds": _table(("Model", "Cell"), new, "mae_random mae f1_on_hull"),
+        "new-intervals": _table(
+            ("Model", "Cell"),
+            new,
+            "coverage_random coverage median_half_width confident confident_stable",
+        ),
+    }
+    return (new_tables if new else {}) | {
         "formation-energy": _table(
             ("Model", "Input"), by_task, "rows mae rmse r2 coverage median_half_width"
         ),
@@ -83,9 +104,6 @@ def _tables(evaluation: Evaluation) -> dict[str, str]:
         ),
         "groups": _table(("Input", "Compounds"), groups, "share mae coverage"),
         "stability": _table(("Input", "Hull"), stability, "stable precision recall f1 brier"),
-        "distortions": _table(
-            ("Distortion",), distortions, "mae median_half_width coverage warned"
-        ),
     }
 
 
@@ -112,7 +130,7 @@ def _parity_plots(evaluation: Evaluation) -> Figure:
                 bottom,
                 "Energy above hull",
                 run.rows.energy_above_hull,
-                run.learned.values.clip(min=0),
+                evaluation.verdicts[key]["learned"].distances.clip(min=0),
                 (-0.1, 4),
             ),
         )
@@ -126,10 +144,11 @@ def _reliability_plot(evaluation: Evaluation) -> Figure:
     figure = Figure(figsize=(10, 4.6), layout="constrained")
     exact_axes, learned_axes = figure.subplots(1, 2)
     for key in _headline_tasks(evaluation):
-        run = evaluation.runs[key]
-        is_stable = run.rows.energy_above_hull <= STABILITY_THRESHOLD
-        for axes, distances in ((exact_axes, evaluation.exact[key]), (learned_axes, run.learned)):
-            observed, predicted = calibration_curve(is_stable, distances.probabilities(), n_bins=10)
+        is_stable = evaluation.runs[key].is_stable
+        for axes, verdicts in zip(
+            (exact_axes, learned_axes), evaluation.verdicts[key].values(), strict=True
+        ):
+            observed, predicted = calibration_curve(is_stable, verdicts.probabilities, n_bins=10)
             axes.plot(predicted, observed, marker="o", label=f"from {_spelt(key[1])}")
     for axes, title in (
         (exact_axes, "Convex hull, own entry hidden"),

@@ -7,7 +7,7 @@ import numpy as np
 from hullcast.features.descriptors import Tensors
 from hullcast.features.graph import join_graphs
 from hullcast_training.data import Rows
-from hullcast_training.fit import Batch, Course
+from hullcast_training.fit import Batch, TrainingSetup
 from hullcast_training.networks.graph_batches import (
     distinct_atom_graphs,
     distorted,
@@ -23,7 +23,7 @@ _DISTORTED_SHARE = 0.08
 _DISTORTED_WEIGHT = 0.3
 
 
-def structure_course(train: Rows, validation: Rows) -> Course:
+def structure_setup(train: Rows, validation: Rows) -> TrainingSetup:
     network = StructureNetwork()
     graphs, validation_graphs = distinct_atom_graphs(train), distinct_atom_graphs(validation)
     network(join_graphs(graphs[:2]))
@@ -53,4 +53,4 @@ def structure_course(train: Rows, validation: Rows) -> Course:
     error = partial(
         mean_error, network, "formation_energy", validation_graphs, validation.formation_energy
     )
-    return Course(network, batches, error, peak_learning_rate=4e-3)
+    return TrainingSetup(network, batches, error, peak_learning_rate=4e-3)

@@ -9,7 +9,7 @@ from hullcast.core.material import Material
 from hullcast.core.symmetry import CLASS_COUNTS, SymmetryLevel
 from hullcast.features.descriptors import Tensors, featurize
 from hullcast_training.data import MOST_ELEMENTS, Rows
-from hullcast_training.fit import Batch, Course
+from hullcast_training.fit import Batch, TrainingSetup
 from hullcast_training.negatives import absent_compositions, implied_hull
 from hullcast_training.networks.composition import CompositionNetwork
 from hullcast_training.networks.layers import optimizer
@@ -25,7 +25,7 @@ _NEGATIVE_CHANCE = 0.07
 _COARSE_CHANCE = 0.1
 
 
-def composition_course(train: Rows, validation: Rows) -> Course:
+def composition_setup(train: Rows, validation: Rows) -> TrainingSetup:
     network = CompositionNetwork()
     examples = _examples(train)
     network(_batch(examples, _pack(examples, np.arange(2)))[0])
@@ -48,7 +48,7 @@ def composition_course(train: Rows, validation: Rows) -> Course:
         energies = (predicted["hull_energy"] + predicted["distance"])[:, 0]
         return float(np.abs(energies - validation.formation_energy).mean())
 
-    return Course(network, batches, validation_error, peak_learning_rate=4e-3)
+    return TrainingSetup(network, batches, validation_error, peak_learning_rate=4e-3)
 
 
 def _examples(train: Rows) -> Tensors:

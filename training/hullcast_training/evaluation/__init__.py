@@ -1,0 +1,1 @@
+"""Calibrates and scores models, through the same code as the service."""

@@ -1,0 +1,158 @@
+"""Fits each model's intervals and its probability of stability, on the validation split."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import minimize
+
+from hullcast.core.composition import Composition
+from hullcast.core.material import Material
+from hullcast.core.symmetry import SYMMETRY_OF_SPACE_GROUP
+from hullcast.features.descriptors import crystals_of
+from hullcast.models.cards import Calibration, Weights
+from hullcast.models.model import Model
+from hullcast.models.networks import CompositionNetwork, HullNetwork
+from hullcast.models.potential_energies import Opinions, Relaxed, blend_signals, blended
+from hullcast.models.potentials import NequixPotential, PotentialModel
+from hullcast.models.registry import Registry
+from hullcast.models.rough_cells import relax_all
+from hullcast.prediction.questions import with_potential
+from hullcast.thermo.references import References
+from hullcast_training.data import Rows, read_references, read_rows
+from hullcast_training.evaluation.regressions import fit_odds, fit_widths, named
+from hullcast_training.evaluation.runs import Run, input_kinds, known_rows, sample_of, usable_rows
+from hullcast_training.negatives import absent_compositions
+from hullcast_training.new_compounds import read_new_compounds
+
+logger = logging.getLogger(__name__)
+
+# Where `train` has this many compounds of a system, a composition that it lacks is not stable.
+_WELL_STUDIED = 8
+# More would make the probabilities too low for compounds that somebody thought plausible.
+_NEGATIVES_PER_ROW = 0.4
+# Known crystals in a potential's calibration: about as many as there are new compounds.
+_KNOWN_CELLS = 1000
+
+
+def calibrate_models(data: Path, registry: Registry, names: Collection[str] = ()) -> None:
+    """The named models of the folder or, by default, all."""
+    references = read_references(data)
+    models = [model for model in registry.own if not names or model.card.name in names]
+    for model in sorted(models, key=_turn):
+        # Whatever is not fitted yet reads as empty weights, which later steps replace.
+        blank = Calibration.model_construct(
+            log_half_widths=defaultdict(dict), stable_logits=defaultdict(dict), blend={}
+        )
+        model.card = model.card.model_copy(update={"calibration": blank})
+        if isinstance(model, PotentialModel):
+            _calibrate_potential(data, model, references)
+        else:
+            _calibrate_network(data, model, references)
+        model.card.write_to(model.network.parent)
+        logger.info("calibrated %s", model.card.name)
+
+
+def _turn(model: Model) -> tuple[bool, bool]:
+    """Every model uses the composition network's calibration, and these two use another's too."""
+    return not isinstance(model, CompositionNetwork), isinstance(
+        model, HullNetwork | NequixPotential
+    )
+
+
+def _calibrate_network(data: Path, model: Model, references: References) -> None:
+    kinds = input_kinds(model.card)
+    # Coarser symmetry shares the calibration of the finest.
+    for kind in dict.fromkeys((kinds[0], kinds[-1])):
+        run = Run.of(model, known_rows(data, "validation", model.card, kind))
+        absent = [_absent_run(data, model, run)] if isinstance(model, CompositionNetwork) else []
+        _calibrate(model, references, known=run, absent=absent)
+        if isinstance(model, CompositionNetwork | HullNetwork):
+            case = run.on_learned_hull(with_dft_energy=True), run.is_stable
+            model.card.calibration.stable_logits["given/learned"] = fit_odds([case], "learned")
+
+
+def _calibrate_potential(data: Path, model: PotentialModel, references: References) -> None:
+    card = model.card
+    known = sample_of(known_rows(data, "validation", card, "structure"), _KNOWN_CELLS)
+    new = read_new_compounds(data, "validation", references)
+    starts, ends = (
+        ([usable_rows(rows, card)] for rows in (new.starts, new.relaxed)) if new else ([], [])
+    )
+    relaxed = with_potential(model, relax=True)
+    if isinstance(relaxed, Relaxed) and not relaxed.finisher:
+        card.calibration.blend.update(_fit_blend(relaxed, [known, *starts]))
+    for relax, samples in ((True, starts), (False, ends)):
+        runs = [Run.of(model, rows, relax=relax) for rows in samples]
+        _calibrate(model, references, known=Run.of(model, known, relax=relax), new=runs)
+
+
+def _calibrate(
+    model: Model,
+    references: References,
+    *,
+    known: Run,
+    new: Sequence[Run] = (),
+    absent: Sequence[Run] = (),
+) -> None:
+    """Fills the card's calibration in order: the odds of stability depend on the widths."""
+    widths, odds = model.card.calibration.log_half_widths, model.card.calibration.stable_logits
+    key, labelled = known.estimates.calibration_key, [known, *new]
+    if not isinstance(model, HullNetwork):
+        widths[key] = fit_widths([(run.estimates, run.errors) for run in labelled])
+    widths[f"{key}/learned"] = fit_widths(
+        [
+            (run.estimates, run.on_learned_hull().verdicts.distances - run.rows.energy_above_hull)
+            for run in labelled
+        ]
+    )
+    cases = [(run.on_learned_hull(), run.is_stable) for run in (*labelled, *absent)]
+    odds[f"{key}/learned"] = fit_odds(cases, "learned")
+    if not isinstance(model, HullNetwork):
+        hidden = [(known, True), *((run, True) for run in absent), *((run, False) for run in new)]
+        # A formula alone that the references hold is never predicted.
+        if known.estimates.basis != "formula":
+            hidden.append((known, False))
+        cases = [(r.on_references(references, hides_own_entry=h), r.is_stable) for r, h in hidden]
+        odds[f"{key}/convex-hull"] = fit_odds(cases, "convex-hull")
+
+
+def _fit_blend(model: Relaxed, samples: Sequence[Rows]) -> Weights:
+    """The weights with the least absolute error, in which each sample counts alike."""
+    cases: list[tuple[Opinions, Opinions, Rows]] = []
+    for rows in samples:
+        cells = relax_all(model.potential, crystals_of(rows.materials))
+        cases.append((*model.opinions(rows.materials, cells), rows))
+    names = ["constant", *blend_signals(*cases[0][:2])]
+
+    def error(coefficients: np.ndarray) -> float:
+        weights = dict(zip(names, coefficients, strict=True))
+        misses = (blended(a, b, weights) - rows.formation_energy for a, b, rows in cases)
+        return float(sum(np.hypot(miss, 0.002).mean() for miss in misses))
+
+    return named(names, minimize(error, np.zeros(len(names)), tol=1e-7).x)
+
+
+def _absent_run(data: Path, model: CompositionNetwork, run: Run) -> Run:
+    """The model on compositions that well-studied systems lack, on the same basis as `run`."""
+    known: set[Composition] = {m.composition for m in read_rows(data, "train", structures=False)}
+    studied = Counter(composition.numbers for composition in known)
+    threshold = min(_WELL_STUDIED, max(studied.values()))
+    systems = sorted(system for system, count in studied.items() if count >= threshold)
+    known |= {material.composition for material in run.rows}
+    draws = int(_NEGATIVES_PER_ROW * len(run.rows))
+    materials = list(
+        map(Material, absent_compositions(systems, known, draws, np.random.default_rng(1)))
+    )
+    if run.estimates.basis == "symmetry":
+        groups = model.run(materials)["top_space_groups"][:, 0]
+        materials = [
+            replace(m, symmetry=SYMMETRY_OF_SPACE_GROUP[g])
+            for m, g in zip(materials, groups, strict=True)
+        ]
+    # With no hull distance, none of them counts as stable.
+    unlabelled = np.full(len(materials), np.nan)
+    return Run.of(model, Rows(materials, unlabelled, unlabelled))
