@@ -8,6 +8,8 @@ x-hullcast: &hullcast
     HULLCAST_REDIS_URL: redis://redis:6379/0
     HULLCAST_BROKER_URL: redis://redis:6379/1
     HULLCAST_API_KEY: ${HULLCAST_API_KEY:-}
+  # For the weights that `hullcast models fetch` downloads.
+  volumes: ["data:/data"]
   depends_on:
     postgres: { condition: service_healthy }
     redis: { condition: service_healthy }
@@ -71,4 +73,5 @@ services:
     restart: unless-stopped
 
 volumes:
+  data:
   database:

@@ -15,17 +15,16 @@ from tabulate import tabulate
 from tqdm import tqdm
 
 from hullcast.core.composition import Composition
-from hullcast.core.elements import SYMBOLS
+from hullcast.core.elements import ELECTRONEGATIVITIES, SYMBOLS
 from hullcast.core.material import Material
 from hullcast.discovery.compositions import Candidates
+from hullcast.discovery.screen import screen_system
 from hullcast.features.descriptors import featurize
 from hullcast.io.formulas.reader import read_formula
-from hullcast.io.systems import in_writing_order
+from hullcast.io.requests import ScreenRequest
 from hullcast.models.registry import Registry
-from hullcast.services.requests import ScreenRequest
-from hullcast.services.screen import screen_system
-from hullcast.storage.references import References
 from hullcast.thermo.phases import Phase
+from hullcast.thermo.references import References
 from hullcast_training.data import read_phases, read_reference_phases
 
 TOP = 10
@@ -46,7 +45,9 @@ def stable_ternaries(data: Path, split: str) -> list[Composition]:
 def stoichiometry(composition: Composition) -> tuple[int, ...]:
     """Subscripts in order of electronegativity."""
     counts = dict(zip(composition.numbers, composition.counts, strict=True))
-    return tuple(counts[z] for z in in_writing_order(composition.numbers))
+    return tuple(
+        counts[z] for z in sorted(counts, key=lambda z: (ELECTRONEGATIVITIES[z], SYMBOLS[z]))
+    )
 
 
 def screen_top(models: Registry, known: list[Phase], system: tuple[int, ...]) -> list[Composition]:

@@ -2,10 +2,12 @@
 
 python benchmarks/gpu.py DATA
 
-Needs an NVIDIA GPU and the `cuda` extra, and pandas and pyarrow. Featurizing is included.
+Needs an NVIDIA GPU and the `cuda` extra, and pandas and pyarrow. Featurizing is included, and for
+a potential the whole relaxation. `nequix-oam` runs where DATA holds its weights.
 """
 
 import sys
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -14,17 +16,31 @@ from tabulate import tabulate
 from timing import medians, seconds
 
 from hullcast.core.errors import SetupError
+from hullcast.core.material import Material
+from hullcast.models.model import Model
+from hullcast.models.networks import HullNetwork
+from hullcast.models.potentials import PotentialModel
 from hullcast.models.registry import Registry
+from hullcast.prediction.questions import with_potential
 from hullcast_training.data import read_structures
+
+
+def energies(model: Model, materials: Sequence[Material]) -> np.ndarray:
+    if isinstance(model, PotentialModel):
+        return with_potential(model, relax=True).estimate(materials).energies
+    return model.estimate(materials).energies
 
 
 def compare(data: Path, gpu: Registry, cpu: Registry) -> str:
     materials = read_structures(data, "validation").materials
     rows = []
-    for name in (model.card.name for model in cpu if model.card.predicts == "formation_energy"):
-        for size in (1, 2000):
-            runs = [partial(models[name].run, materials[:size]) for models in (gpu, cpu)]
-            on_gpu, on_cpu = (run()["formation_energy"] for run in runs)
+    for model in cpu:
+        name = model.card.name
+        if isinstance(model, HullNetwork) or not model.is_installed:
+            continue
+        for size in (1, 200 if isinstance(model, PotentialModel) else 2000):
+            runs = [partial(energies, models[name], materials[:size]) for models in (gpu, cpu)]
+            on_gpu, on_cpu = (run() for run in runs)
             times = medians(*(partial(seconds, run) for run in runs))
             rates = (f"{size / time:,.0f}" for time in times)
             rows.append([name, size, *rates, f"{np.abs(on_gpu - on_cpu).max():.1e}"])
@@ -34,6 +50,7 @@ def compare(data: Path, gpu: Registry, cpu: Registry) -> str:
 
 if __name__ == "__main__":
     try:
-        print(compare(Path(sys.argv[1]), Registry(device="cuda"), Registry(device="cpu")))
+        data = Path(sys.argv[1])
+        print(compare(data, *(Registry(device=d, data_dir=data) for d in ("cuda", "cpu"))))
     except SetupError as error:
         sys.exit(str(error))

@@ -1,6 +1,6 @@
 """How a server's time and memory grow below the limits, and how fast it refuses what is past them.
 
-python benchmarks/limits.py
+python benchmarks/limits.py [NEQUIX_WEIGHTS]
 
 Linux only. Each case gets a new server with a 2 GB cap on its memory.
 """
@@ -8,6 +8,8 @@ Linux only. Each case gets a new server with a 2 GB cap on its memory.
 import json
 import random
 import resource
+import shutil
+import sys
 import tempfile
 import time
 from itertools import islice, product
@@ -47,9 +49,16 @@ def formulas(count: int) -> dict[str, list[dict[str, str]]]:
 CUBIC = "_symmetry_space_group_name_H-M Fm-3m"
 GENERAL_SITES = [f"C 0.{11 + i} 0.{37 + 2 * i}3 0.0{13 + 5 * i}" for i in range(10)]
 OPERATORS = "loop_\n_symmetry_equiv_pos_as_xyz\n" + "x,y,z\n" * 5000
+NEQUIX = {"model": "nequix-oam"}
 CASES = {
-    "100 atoms": (ENERGY, rattled_salt(10, 5, 2)),
-    "1,000 atoms": (ENERGY, rattled_salt(10, 10, 10)),
+    "96 atoms": (ENERGY, rattled_salt(6, 4, 4)),
+    "512 atoms": (ENERGY, rattled_salt(8, 8, 8)),
+    "2,000 atoms": (ENERGY, rattled_salt(20, 10, 10)),
+    "96 atoms, with `nequix-oam`": (ENERGY, rattled_salt(6, 4, 4) | NEQUIX),
+    "512 atoms, with `nequix-oam`": (ENERGY, rattled_salt(8, 8, 8) | NEQUIX),
+    "1,000 atoms, with `nequix-oam`": (ENERGY, rattled_salt(10, 10, 10) | NEQUIX),
+    "96 atoms, with `structure`": (ENERGY, rattled_salt(6, 4, 4) | {"model": "structure"}),
+    "1,000 atoms, with `structure`": (ENERGY, rattled_salt(10, 10, 10) | {"model": "structure"}),
     "1,000 materials": (BATCH, formulas(1_000)),
     "10,000 materials": (BATCH, formulas(10_000)),
     "A formula of 1 MB": (ENERGY, {"formula": "Fe" * 500_000}),
@@ -80,6 +89,10 @@ for name, (route, request) in CASES.items():
         tempfile.TemporaryDirectory() as folder,
         server(Path(folder), preexec_fn=cap_memory) as (client, pid),
     ):
+        if request.get("model") == NEQUIX["model"]:
+            if not sys.argv[1:]:
+                continue
+            shutil.copy(sys.argv[1], folder)
         client.post(ENERGY, json={"cif": cif((5.6,) * 3, ["Na 0 0 0"], CUBIC)}).raise_for_status()
         memory, start = megabytes(pid, "VmHWM"), time.perf_counter()
         reply = client.post(route, content=body, headers={"content-type": "application/json"})

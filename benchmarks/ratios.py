@@ -25,7 +25,6 @@ from timing import Comparison, medians, seconds
 from hullcast.core.material import Material
 from hullcast.features.magpie import magpie
 from hullcast.features.orbital_field import orbital_field_matrices
-from hullcast.models.estimates import estimate
 from hullcast.models.registry import Registry
 from hullcast.thermo.phases import PhaseTable
 from hullcast_training.data import (
@@ -95,7 +94,7 @@ def structure_energies(options: argparse.Namespace) -> Iterator[Comparison]:
     ]
     (options.folder / "cells.json").write_text(json.dumps(cells))
     model = Registry(device="cpu")["structure"]
-    estimate(model, rows.materials[:10])
+    model.estimate(rows.materials[:10])
     python, weights = options.megnet
     command = [
         python,
@@ -116,7 +115,7 @@ def structure_energies(options: argparse.Namespace) -> Iterator[Comparison]:
 
         theirs, ours = medians(
             megnet,
-            partial(seconds, lambda: estimate(model, rows.materials).half_widths()),
+            partial(seconds, lambda: model.estimate(rows.materials).half_widths()),
             rounds=5,
         )
     yield Comparison(
@@ -138,7 +137,8 @@ def cifs_over_http(options: argparse.Namespace) -> Iterator[Comparison]:
 
             def post(cifs: list[str]) -> None:
                 reply = client.post(
-                    f"{ENERGY}/batch", json={"materials": [{"cif": c} for c in cifs]}
+                    f"{ENERGY}/batch",
+                    json={"materials": [{"cif": c, "model": "structure"} for c in cifs]},
                 )
                 assert (
                     sum("error" in result for result in reply.json()["results"]) <= len(cifs) // 100

@@ -24,8 +24,8 @@ def free_port() -> int:
 
 
 def environment(folder: Path, **settings: str) -> dict[str, str]:
-    """On the CPU, with a database in `folder` and none of the user's settings."""
-    settings = {"device": "cpu", "database_url": f"sqlite:///{folder}/hullcast.db"} | settings
+    """On the CPU, with its data in `folder` and none of the user's settings."""
+    settings = {"device": "cpu", "data_dir": str(folder)} | settings
     others = {k: v for k, v in os.environ.items() if not k.startswith("HULLCAST_")}
     return others | {f"HULLCAST_{name.upper()}": value for name, value in settings.items()}
 

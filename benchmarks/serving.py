@@ -34,9 +34,9 @@ def first_answer(folder: Path, route: str) -> float:
 
 def use_everything(client: httpx2.Client) -> None:
     for card in client.get("/models").json()["models"]:
-        client.post(
-            "/predict/ehull", json={"cif": ROCK_SALT_CIF, "model": card["name"]}
-        ).raise_for_status()
+        if card["installed"]:
+            request = {"cif": ROCK_SALT_CIF, "model": card["name"]}
+            client.post("/predict/ehull", json=request).raise_for_status()
     client.post("/screen", json={"system": "Mn-Ni-O"}).raise_for_status()
     client.get("/phase-diagram/Mn-Ni-O").raise_for_status()
 
@@ -78,7 +78,7 @@ def main(data: Path, folder: Path) -> None:
         )
         use_everything(client)
         rows.append(
-            ["Then with all ten models, a screen and a diagram", f"{megabytes(pid):.0f} MB"]
+            ["Then with every shipped model, a screen and a diagram", f"{megabytes(pid):.0f} MB"]
         )
 
         idle = latencies(client, list(islice(materials, 500)))

@@ -8,7 +8,7 @@ RUN pip wheel --no-cache-dir --no-deps --wheel-dir /wheel /source
 
 FROM python:3.11-slim-bookworm AS base
 RUN useradd --create-home --uid 10001 hullcast && install -d -o hullcast /data
-ENV HULLCAST_DATABASE_URL=sqlite:////data/hullcast.db
+ENV HULLCAST_DATA_DIR=/data
 WORKDIR /data
 VOLUME /data
 EXPOSE 8000

@@ -6,14 +6,17 @@ import pytest
 import sqlalchemy as sa
 from fastapi.testclient import TestClient
 from hypothesis import settings
+from typer.testing import CliRunner
 
+from hullcast import Predictor
+from hullcast.cli.main import app
 from hullcast.models.registry import Registry
 from hullcast.server.application import create_app
-from hullcast.services.engine import Engine
-from hullcast.services.references import import_references
 from hullcast.settings import Settings
+from hullcast.storage.backend import Backend
 from hullcast.storage.cache import MemoryCache
 from hullcast.storage.database import Database
+from hullcast.storage.imports import import_references
 from support.environment import ROOT, shared
 from support.servers import HULLCAST, environment, hullcast_server, postgres_server
 
@@ -23,11 +26,11 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def own_settings(tmp_path_factory):
-    """No test touches the user's database or Redis."""
+    """No test touches the user's database, weights or Redis."""
     with pytest.MonkeyPatch.context() as patch:
         for name in Settings.model_fields:
             patch.delenv(f"HULLCAST_{name.upper()}", raising=False)
-        patch.setenv("HULLCAST_DATABASE_URL", f"sqlite:///{tmp_path_factory.mktemp('db')}/none.db")
+        patch.setenv("HULLCAST_DATA_DIR", str(tmp_path_factory.mktemp("empty")))
         yield
 
 
@@ -36,13 +39,39 @@ def models():
     return Registry()
 
 
+@pytest.fixture(scope="session")
+def weights_file():
+    return shared("data/nequix-oam-1.nqx")
+
+
+@pytest.fixture(scope="session")
+def nequix_models(weights_file):
+    return Registry(data_dir=weights_file.parent)
+
+
+@pytest.fixture(params=["potential", "nequix-oam"])
+def potential(request):
+    is_embedded = request.param == "potential"
+    return request.getfixturevalue("models" if is_embedded else "nequix_models")[request.param]
+
+
 @pytest.fixture
-def make_engine(models, tmp_path):
+def run(tmp_path, monkeypatch):
+    """Runs `hullcast` in an empty folder, with a database of its own."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HULLCAST_DATABASE_URL", f"sqlite:///{tmp_path}/.hullcast.db")
+    return lambda *arguments: CliRunner().invoke(
+        app, [*map(str, arguments)], catch_exceptions=False
+    )
+
+
+@pytest.fixture
+def make_backend(models, tmp_path):
     with ExitStack() as stack:
 
         def make(cache=None, url=f"sqlite:///{tmp_path}/hullcast.db", models=models):
-            engine = Engine(models, cache or MemoryCache(), Database(url))
-            return stack.enter_context(closing(engine))
+            backend = Backend(models, cache or MemoryCache(), Database(url))
+            return stack.enter_context(closing(backend))
 
         yield make
 
@@ -68,13 +97,13 @@ def database_url(request, tmp_path):
 
 
 @pytest.fixture
-def engine(make_engine):
-    return make_engine()
+def backend(make_backend):
+    return make_backend()
 
 
 @pytest.fixture
-def client(engine):
-    with TestClient(create_app(engine)) as client:
+def client(backend):
+    with TestClient(create_app(backend)) as client:
         yield client
 
 
@@ -84,8 +113,8 @@ def oxides_file():
 
 
 @pytest.fixture
-def oxides_client(engine, client, oxides_file):
-    import_references(engine, oxides_file, name="oxides")
+def oxides_client(backend, client, oxides_file):
+    import_references(backend, oxides_file, name="oxides")
     return client
 
 
@@ -98,10 +127,18 @@ def public_file():
 def public_client(models, public_file, tmp_path_factory):
     """With the Materials Project's stable phases as references."""
     database = Database(f"sqlite:///{tmp_path_factory.mktemp('public')}/hullcast.db")
-    engine = Engine(models, MemoryCache(), database)
-    import_references(engine, public_file)
-    with TestClient(create_app(engine)) as client:
+    backend = Backend(models, MemoryCache(), database)
+    import_references(backend, public_file)
+    with TestClient(create_app(backend)) as client:
         yield client
+
+
+@pytest.fixture(scope="session")
+def public_predictor(public_file, weights_file):
+    """With the same references, and with Nequix installed."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HULLCAST_DATA_DIR", str(weights_file.parent))
+        return Predictor(references=public_file)
 
 
 @pytest.fixture(scope="session")

@@ -6,21 +6,10 @@ import subprocess
 import sys
 
 import pytest
-from typer.testing import CliRunner
 
 import hullcast
-from hullcast.cli.main import app
 from support.servers import HULLCAST
-from support.structures import POSCAR, ROCK_SALT
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("HULLCAST_DATABASE_URL", f"sqlite:///{tmp_path}/.hullcast.db")
-    return lambda *arguments: CliRunner().invoke(
-        app, [*map(str, arguments)], catch_exceptions=False
-    )
+from support.structures import POSCAR, ROCK_SALT, read_cif
 
 
 def test_the_command_python_and_http_give_one_answer(run, client):
@@ -67,6 +56,38 @@ def test_users_text_stays_text(run, tmp_path):
     assert (row["file"], row["block"]) == ("'=1+1.cif", "'@SUM(1);'-2\x1b[2J")
     assert float(row["formation_energy_per_atom"]) < 0
     assert "?[2J" in run("predict", "=1+1.cif").stdout
+
+
+def test_relax_writes_a_file_for_each_cell_and_replaces_none(run, tmp_path):
+    for name, text in {
+        "a/POSCAR": POSCAR,
+        "a/salt.cif": ROCK_SALT,
+        "b/salt.cif": ROCK_SALT.replace("Na1", "K1"),
+    }.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    for _ in range(2):
+        result = run("relax", "a", "b/salt.cif", "missing.cif", "--out", "new/cells")
+        assert (result.exit_code, result.stdout.count("225, volume")) == (1, 2)
+        written = {
+            path.name: read_cif(path.read_text()) for path in (tmp_path / "new/cells").iterdir()
+        }
+        formulas = {name: cell.material.composition.formula for name, cell in written.items()}
+        assert formulas == {"a-POSCAR.cif": "CsCl", "salt.cif": "NaCl", "salt-2.cif": "KCl"}
+
+    run("relax", "a/salt.cif", "--out", "a")
+    assert (tmp_path / "a/salt.cif").read_text() == ROCK_SALT
+    run("relax", "b", "--out", "vasp", "--format", "poscar")
+    (again,) = json.loads(run("relax", "vasp/salt.vasp", "--json").stdout)["results"]
+    assert (again["formula"], again["relaxation"]["steps"]) == ("KCl", 0)
+    assert "relaxation" not in run("predict", "b/salt.cif", "--no-relax", "--json").stdout
+
+
+def test_the_data_folder_holds_the_default_database(run, oxides_file, tmp_path, monkeypatch):
+    monkeypatch.delenv("HULLCAST_DATABASE_URL")
+    monkeypatch.setenv("HULLCAST_DATA_DIR", str(tmp_path / "data"))
+    run("references", "import", oxides_file)
+    assert (tmp_path / "data/hullcast.db").is_file()
 
 
 def test_references_and_a_diagram(run, oxides_file, tmp_path):

@@ -8,12 +8,12 @@ from threading import Event
 import pytest
 from fastapi.testclient import TestClient
 
+from hullcast.io.requests import CampaignRequest
 from hullcast.jobs import campaigns, tasks
 from hullcast.jobs.plan import plan_campaign
 from hullcast.server.application import create_app
-from hullcast.services.references import import_references
-from hullcast.services.requests import CampaignRequest
 from hullcast.storage import jobs as stored_jobs
+from hullcast.storage.imports import import_references
 from hullcast.storage.jobs import RankedCandidate
 from support.servers import free_port, wait_until
 
@@ -27,18 +27,18 @@ def finished(client, campaign):
     return place
 
 
-def submit(engine, **fields):
-    job = campaigns.submit(engine, CampaignRequest(**fields))
-    return job.id, engine.jobs.unclaimed(100)
+def submit(backend, **fields):
+    job = campaigns.submit(backend, CampaignRequest(**fields))
+    return job.id, backend.jobs.unclaimed(100)
 
 
 @pytest.mark.parametrize("options", [{}, {"in_references": False, "include_subsystems": True}])
 def test_a_campaign_gives_the_best_of_its_systems_screens(
-    make_engine, database_url, oxides_file, options
+    make_backend, database_url, oxides_file, options
 ):
-    engine = make_engine(url=database_url)
-    import_references(engine, oxides_file)
-    with TestClient(create_app(engine)) as client:
+    backend = make_backend(url=database_url)
+    import_references(backend, oxides_file)
+    with TestClient(create_app(backend)) as client:
         place = finished(client, SMALL | options)
         everything = {}
         for system in ("Mn-Ni-O", "Mn-Fe-O", "Fe-Ni-O"):
@@ -82,15 +82,15 @@ def test_cancelling_a_finished_job_changes_nothing(client):
     assert client.get(place).json() == client.post(f"{place}/cancel").json()
 
 
-def test_a_job_resumes_after_a_restart(make_engine):
+def test_a_job_resumes_after_a_restart(make_backend):
     campaign = {"elements": ["Li", "3d metals", "O"], "max_subscript": 9}
-    with TestClient(create_app(make_engine())) as client:
+    with TestClient(create_app(make_backend())) as client:
         place = client.post("/jobs/screen", json=campaign).headers["location"]
         wait_until(lambda: client.get(place).json()["systems"]["done"])
-    engine = make_engine()
-    (stopped,) = campaigns.newest(engine, 0, 1).jobs
-    assert len(engine.jobs.unclaimed(100)) == 10 - stopped.systems.done > 0
-    with TestClient(create_app(engine)) as client:
+    backend = make_backend()
+    (stopped,) = campaigns.newest(backend, 0, 1).jobs
+    assert len(backend.jobs.unclaimed(100)) == 10 - stopped.systems.done > 0
+    with TestClient(create_app(backend)) as client:
         undisturbed = finished(client, campaign)
         assert (
             client.get(f"{place}/results?format=csv").text
@@ -99,38 +99,38 @@ def test_a_job_resumes_after_a_restart(make_engine):
 
 
 def test_a_claim_holds_until_it_lapses_and_a_system_counts_once(
-    make_engine, database_url, monkeypatch
+    make_backend, database_url, monkeypatch
 ):
-    engine = make_engine(url=database_url)
-    job_id, (task, other) = submit(engine, elements=[["Mg", "Ca"], "O"])
-    assert engine.jobs.claim(task)
-    assert engine.jobs.claim(task) is None
-    assert engine.jobs.unclaimed(10) == [other]
+    backend = make_backend(url=database_url)
+    job_id, (task, other) = submit(backend, elements=[["Mg", "Ca"], "O"])
+    assert backend.jobs.claim(task)
+    assert backend.jobs.claim(task) is None
+    assert backend.jobs.unclaimed(10) == [other]
 
     later = time.time() + stored_jobs.CLAIM_SECONDS + 1
     monkeypatch.setattr(stored_jobs.time, "time", lambda: later)
-    assert tasks.run_task(engine, task, Event())
-    before = campaigns.find(engine, job_id), campaigns.results(engine, job_id, 0, 100)
-    assert not engine.jobs.renew(task)
-    engine.jobs.finish(task, 43, 43, [RankedCandidate(1.0, -1.0, "the slow worker's")])
-    assert (campaigns.find(engine, job_id), campaigns.results(engine, job_id, 0, 100)) == before
+    assert tasks.run_task(backend, task, Event())
+    before = campaigns.find(backend, job_id), campaigns.results(backend, job_id, 0, 100)
+    assert not backend.jobs.renew(task)
+    backend.jobs.finish(task, 43, 43, [RankedCandidate(1.0, -1.0, "the slow worker's")])
+    assert (campaigns.find(backend, job_id), campaigns.results(backend, job_id, 0, 100)) == before
 
 
-def test_a_system_that_keeps_killing_workers_fails_the_job(engine, monkeypatch):
+def test_a_system_that_keeps_killing_workers_fails_the_job(backend, monkeypatch):
     monkeypatch.setattr(stored_jobs, "CLAIM_SECONDS", -1)
-    job_id, (task,) = submit(engine, elements=["Mg", "O"])
+    job_id, (task,) = submit(backend, elements=["Mg", "O"])
     for _ in range(10):
-        engine.jobs.claim(task)
-    tasks.run_task(engine, task, Event())
-    assert "10 workers died on Mg-O" in campaigns.find(engine, job_id).error
+        backend.jobs.claim(task)
+    tasks.run_task(backend, task, Event())
+    assert "10 workers died on Mg-O" in campaigns.find(backend, job_id).error
 
 
-def test_a_worker_with_another_model_fails_the_job(engine, monkeypatch):
-    job_id, (task,) = submit(engine, elements=["Mg", "O"])
-    model = engine.models["composition"]
+def test_a_worker_with_another_model_fails_the_job(backend, monkeypatch):
+    job_id, (task,) = submit(backend, elements=["Mg", "O"])
+    model = backend.models["composition"]
     monkeypatch.setattr(model, "card", model.card.model_copy(update={"sha256": "0" * 64}))
-    tasks.run_task(engine, task, Event())
-    job = campaigns.find(engine, job_id)
+    tasks.run_task(backend, task, Event())
+    job = campaigns.find(backend, job_id)
     assert (job.status, job.matched) == ("failed", 0)
     assert "the same models" in job.error
 
@@ -184,9 +184,9 @@ def test_too_many_unfinished_jobs_give_503(client, monkeypatch):
     assert (reply.status_code, reply.headers["retry-after"]) == (503, "60")
 
 
-def test_without_the_database_jobs_give_503_and_no_address(make_engine):
-    engine = make_engine(url=f"postgresql://me:secret@127.0.0.1:{free_port()}/db")
-    with TestClient(create_app(engine)) as client:
+def test_without_the_database_jobs_give_503_and_no_address(make_backend):
+    backend = make_backend(url=f"postgresql://me:secret@127.0.0.1:{free_port()}/db")
+    with TestClient(create_app(backend)) as client:
         reply = client.post("/jobs/screen", json=SMALL)
         assert (reply.status_code, reply.json()["code"]) == (503, "database_unavailable")
         assert "127.0.0.1" not in reply.text

@@ -12,7 +12,7 @@ from fastapi.testclient import TestClient
 
 from hullcast.jobs.broker import Broker
 from hullcast.server.application import create_app
-from hullcast.services.references import import_references
+from hullcast.storage.imports import import_references
 from hullcast.storage.tables import job_tasks
 from support.servers import HULLCAST, environment, free_port, redis_server, wait_until
 
@@ -43,11 +43,11 @@ def outcome(client, place):
 
 
 def test_killing_one_of_two_workers_changes_no_result(
-    make_engine, empty_postgres, oxides_file, start_worker, tmp_path
+    make_backend, empty_postgres, oxides_file, start_worker, tmp_path
 ):
-    engines = [make_engine(), make_engine(url=empty_postgres)]
-    for engine in engines:
-        import_references(engine, oxides_file)
+    backends = [make_backend(), make_backend(url=empty_postgres)]
+    for backend in backends:
+        import_references(backend, oxides_file)
     port = free_port()
     settings = {"broker_url": f"redis://127.0.0.1:{port}/0", "database_url": empty_postgres}
     database = sa.create_engine(empty_postgres, poolclass=sa.NullPool)
@@ -60,7 +60,7 @@ def test_killing_one_of_two_workers_changes_no_result(
 
     with (
         redis_server(port),
-        TestClient(create_app(engines[1], broker=Broker(settings["broker_url"]))) as client,
+        TestClient(create_app(backends[1], broker=Broker(settings["broker_url"]))) as client,
     ):
         victim, survivor = start_worker(**settings), start_worker(**settings)
         wait_until(lambda: (tmp_path / "workers.log").read_text().count("Waiting for jobs") == 2)
@@ -75,7 +75,7 @@ def test_killing_one_of_two_workers_changes_no_result(
             time.sleep(0.05)
         victim.kill()
 
-        with TestClient(create_app(engines[0])) as alone:
+        with TestClient(create_app(backends[0])) as alone:
             undisturbed = outcome(
                 alone, alone.post("/jobs/screen", json=CAMPAIGN).headers["location"]
             )
@@ -86,11 +86,13 @@ def test_killing_one_of_two_workers_changes_no_result(
         assert survivor.wait(60) == 0
 
 
-def test_jobs_outlast_a_broker_that_is_down_or_forgets(engine, tmp_path, start_worker, monkeypatch):
+def test_jobs_outlast_a_broker_that_is_down_or_forgets(
+    backend, tmp_path, start_worker, monkeypatch
+):
     monkeypatch.setattr("hullcast.jobs.runner._RETRY_SECONDS", 0.1)
     port = free_port()
     url = f"redis://127.0.0.1:{port}/0"
-    with TestClient(create_app(engine, broker=Broker(url))) as client:
+    with TestClient(create_app(backend, broker=Broker(url))) as client:
         place = client.post("/jobs/screen", json={"elements": ["halogens", "Na"]}).headers[
             "location"
         ]

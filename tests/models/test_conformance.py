@@ -1,20 +1,22 @@
-"""What every structure model must do: give one answer for one crystal, however it is written."""
+"""What every model but the potentials must do. Those are in test_potentials.py."""
 
 import numpy as np
 import pytest
 from pymatgen.core import Lattice, Structure
 from scipy.spatial.transform import Rotation
 
+from hullcast import Predictor
 from hullcast.core.material import Crystal, Material
-from hullcast.models.estimates import estimate
+from hullcast.models.networks import EnergyNetwork
 from hullcast.models.registry import Registry
-from hullcast.services.entries import material_entries
-from hullcast.services.predict import predict_formation_energies
-from hullcast.services.requests import MaterialRequest
 from support.structures import p1_cif, rock_salt, rutile
 
 TOLERANCE = 1e-4  # eV/atom
-MODELS = [model.card.name for model in Registry() if model.card.requires == "structure"]
+MODELS = [
+    model.card.name
+    for model in Registry()
+    if isinstance(model, EnergyNetwork) and model.card.requires == "structure"
+]
 CRYSTALS = {
     "rock salt": rock_salt(),
     "rutile": rutile(),
@@ -56,16 +58,16 @@ def test_three_models_take_structures():
 
 @pytest.mark.parametrize("name", CRYSTALS)
 @pytest.mark.parametrize("model", MODELS)
-def test_one_crystal_has_one_energy(engine, model, name):
-    (alone,) = estimate(engine.models[model], [material(CRYSTALS[name])]).energies
+def test_one_crystal_has_one_energy(models, model, name):
+    (alone,) = models[model].estimate([material(CRYSTALS[name])]).energies
     structures = rewritings(CRYSTALS[name])
     expected = dict.fromkeys(structures, pytest.approx(alone, abs=TOLERANCE))
 
-    batch = estimate(engine.models[model], [*map(material, [*structures.values(), rutile()])])
+    batch = models[model].estimate([*map(material, [*structures.values(), rutile()])])
     assert dict(zip(structures, batch.energies, strict=False)) == expected
 
     requests = [{"cif": p1_cif(structure), "model": model} for structure in structures.values()]
-    results = predict_formation_energies(engine, material_entries(requests, MaterialRequest))
+    results = Predictor().predict_formation_energy_batch(requests)
     assert {
         k: r.formation_energy_per_atom for k, r in zip(structures, results, strict=True)
     } == expected
@@ -73,5 +75,5 @@ def test_one_crystal_has_one_energy(engine, model, name):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_caesium_is_near_zero(models, model):
-    estimates = estimate(models[model], [material(CRYSTALS["sparse caesium"])])
+    estimates = models[model].estimate([material(CRYSTALS["sparse caesium"])])
     assert abs(estimates.energies[0]) < estimates.half_widths()[0] + 0.05

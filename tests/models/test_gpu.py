@@ -5,7 +5,11 @@ import onnx
 import pytest
 
 from hullcast.core.material import Material
-from hullcast.models.registry import RUN_SIZES, Registry
+from hullcast.core.orbits import symmetrized
+from hullcast.features.frames import frame_of
+from hullcast.models.networks import RUN_SIZES
+from hullcast.models.potentials import RUN_BONDS, PotentialModel
+from hullcast.models.registry import Registry
 from hullcast.models.sessions import CPU, CUDA
 from support.structures import p1_cif, read_cif, rock_salt, rutile
 
@@ -36,7 +40,22 @@ def materials():
     return [read_cif(p1_cif(cell)).material for cell in cells] * 50
 
 
+@pytest.fixture
+def data_dir(request, name):
+    return request.getfixturevalue("weights_file").parent if name == "nequix-oam" else None
+
+
 def outputs(model, materials):
+    if isinstance(model, PotentialModel):
+        cells = (symmetrized(material.crystal) for material in materials[:60])
+        responses = model.respond([frame_of(cell, model.cutoff, orbits) for cell, orbits in cells])
+        # Sums over a cell are taken for each atom, to suit the one tolerance.
+        atoms = np.array([len(material.crystal.numbers) for material in materials[:60]])
+        return {
+            "energy": [response.energy for response in responses] / atoms,
+            "forces": np.concatenate([response.centre_forces for response in responses]),
+            "virial": np.array([response.virial.ravel() for response in responses]).T / atoms,
+        }
     if model.card.name == "composition":
         materials = materials + [Material(material.composition) for material in materials]
     is_hull = model.card.predicts == "hull_distance"
@@ -73,17 +92,21 @@ def test_every_operator_has_a_cuda_kernel(models, name):
     assert used - listed == set()
 
 
-@pytest.mark.parametrize("name", ["composition", "structure"])
-def test_runs_of_a_gpus_size_give_the_same_answers(name, materials, monkeypatch):
-    model = Registry(device="cpu")[name]
+@pytest.mark.parametrize("name", ["composition", "structure", "potential", "nequix-oam"])
+def test_runs_of_a_gpus_size_give_the_same_answers(name, data_dir, materials, monkeypatch):
+    model = Registry(device="cpu", data_dir=data_dir)[name]
     expected = outputs(model, materials)
     monkeypatch.setitem(RUN_SIZES, CPU, RUN_SIZES[CUDA])
+    monkeypatch.setitem(RUN_BONDS, CPU, RUN_BONDS[CUDA])
     assert_alike(outputs(model, materials), expected)
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_the_gpu_gives_the_cpus_answers(models, name, materials):
+def test_the_gpu_gives_the_cpus_answers(models, name, data_dir, materials):
     if models.provider != CUDA:
         pytest.skip("needs an NVIDIA GPU and the `cuda` extra")
-    assert models[name].session.get_provider_options()[CUDA]["use_tf32"] == "0"
-    assert_alike(outputs(models[name], materials), outputs(Registry(device="cpu")[name], materials))
+    on_gpu, on_cpu = (
+        Registry(device=device, data_dir=data_dir)[name] for device in ("cuda", "cpu")
+    )
+    assert on_gpu.session.get_provider_options()[CUDA]["use_tf32"] == "0"
+    assert_alike(outputs(on_gpu, materials), outputs(on_cpu, materials))

@@ -11,7 +11,10 @@ def predict(**fields):
 
 
 def scaled(structure, volume):
-    return {"cif": p1_cif(structure.copy().scale_lattice(structure.volume * volume))}
+    return {
+        "cif": p1_cif(structure.copy().scale_lattice(structure.volume * volume)),
+        "model": "structure",
+    }
 
 
 @pytest.mark.parametrize(
@@ -35,7 +38,11 @@ def scaled(structure, volume):
         (scaled(rock_salt(), 1), scaled(rock_salt(), 0.8), "strained_cell"),
         (scaled(rock_salt(), 1), scaled(rock_salt(), 1.2), "strained_cell"),
         (scaled(rock_salt(), 1), {"cif": cif("12", ["Na 0 0 0", "Cl 0.2 0 0"])}, "sparse_cell"),
-        (scaled(rock_salt(), 1), {"cif": cif("3.5", ["Na 0 0 0", "Cl 0.25 0 0"])}, "close_contact"),
+        (
+            scaled(rock_salt(), 1),
+            {"cif": cif("3.5", ["Na 0 0 0", "Cl 0.25 0 0"]), "model": "structure"},
+            "close_contact",
+        ),
     ],
 )
 def test_far_from_the_data_the_interval_widens_and_says_why(usual, unusual, code):

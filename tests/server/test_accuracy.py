@@ -35,6 +35,11 @@ def mae(answers, rows, column="formation_energy_per_atom"):
     return np.abs(answers[column].to_numpy() - rows[column].to_numpy()).mean()
 
 
+def coverage(answers, rows):
+    low, high = np.array(answers.formation_energy_interval.tolist()).T
+    return rows.formation_energy_per_atom.between(low, high).mean()
+
+
 def check_coverage(answers, rows):
     low, high = np.array(answers.formation_energy_interval.tolist()).T
     is_covered = rows.formation_energy_per_atom.between(low, high)
@@ -87,12 +92,44 @@ def test_structures(client):
         )
         for row in rows.itertuples()
     ]
-    answers = ask(client, "ehull", [{"cif": text} for text in cifs])
+    answers = ask(client, "ehull", [{"cif": text, "model": "structure"} for text in cifs])
     assert mae(answers, rows) <= 0.025
     assert mae(answers, rows, "energy_above_hull") <= 0.030
     check_coverage(answers, rows)
     hybrid = ask(client, "formation-energy", [{"cif": text, "model": "hybrid"} for text in cifs])
     assert mae(hybrid, rows) <= 0.090
+
+    # Relaxing them all would take minutes.
+    relaxed, sample = ask(client, "ehull", [{"cif": text} for text in cifs[::6]]), rows[::6]
+    assert mae(relaxed, sample) <= mae(answers[::6], sample) + 0.002
+    assert coverage(relaxed, sample) >= 0.86
+
+
+@pytest.mark.parametrize(
+    ("model", "most_mae", "least_f1"), [("potential", 0.027, 0.77), ("nequix-oam", 0.020, 0.84)]
+)
+def test_new_compounds_from_unrelaxed_cells(public_predictor, model, most_mae, least_f1):
+    rows = pd.read_parquet(shared("data/wbm.parquet")).query("split == 'test'").reset_index()
+    starts = [
+        Structure(
+            r.start_lattice.reshape(3, 3),
+            r.start_atomic_numbers,
+            r.start_frac_coords.reshape(-1, 3),
+        )
+        for r in rows.itertuples()
+    ]
+    answers = pd.DataFrame(map(dict, public_predictor.predict_ehull_batch(starts, model=model)))
+    is_random = rows["sample"] == "random"
+    assert mae(answers[is_random], rows[is_random]) <= most_mae
+    assert 0.87 <= coverage(answers, rows) <= 0.93
+
+    exact = public_predictor.predict_ehull_batch(rows[["formula", "formation_energy_per_atom"]])
+    truth = exact.to_dataframe().hull_distance
+    is_on_hull, is_called_so = truth <= 0, answers.hull_distance <= 0
+    assert 2 * sum(is_on_hull & is_called_so) / (sum(is_on_hull) + sum(is_called_so)) >= least_f1
+    is_confident = answers.probability_stable > 0.9
+    assert is_confident.sum() >= 50
+    assert (truth[is_confident] <= 0.025).mean() >= 0.9
 
 
 def test_dft_energies_give_back_the_dft_hull_distances(public_client, rows):

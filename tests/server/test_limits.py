@@ -36,7 +36,7 @@ def test_past_a_limit_gives_413_with_the_count(client, route, body, cause):
     assert cause in reply.json()["detail"]
 
 
-@pytest.mark.parametrize("model", ["structure", "hybrid"])
+@pytest.mark.parametrize("model", ["potential", "structure", "hybrid"])
 @pytest.mark.parametrize("cell", ["300", "300 300 300 60 60 60", "1.1 300 300 90 90 90"])
 def test_the_largest_cells_are_answered(client, cell, model):
     text = cif(cell, ["Si 0 0 0", "C 0.97 0.93 0.9"])
@@ -56,7 +56,7 @@ def test_the_limits_themselves_are_allowed(client):
     ("route", "media_type"),
     [(BATCH, b"application/json"), (FILES, b"multipart/form-data; boundary=b")],
 )
-def test_an_endless_body_is_not_read_to_its_end(engine, route, media_type, declared, most_read):
+def test_an_endless_body_is_not_read_to_its_end(backend, route, media_type, declared, most_read):
     start = b'--b\r\nContent-Disposition: form-data; name="files"; filename="a.csv"\r\n\r\n'
     headers = [(b"content-type", media_type), *[(b"content-length", b"9999999999")] * declared]
     scope = {
@@ -77,6 +77,6 @@ def test_an_endless_body_is_not_read_to_its_end(engine, route, media_type, decla
     async def send(message):
         sent.append(message)
 
-    asyncio.run(create_app(engine)(scope, receive, send))
+    asyncio.run(create_app(backend)(scope, receive, send))
     assert sent[0]["status"] == 413
     assert sum(chunks) <= most_read

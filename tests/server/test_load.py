@@ -14,7 +14,7 @@ from hullcast.server import lanes
 from hullcast.server.lanes import Lane, SharedLane
 from hullcast.server.routes import screen as screen_routes
 from support.servers import hullcast_server, wait_until
-from support.structures import ROCK_SALT
+from support.structures import ROCK_SALT, p1_cif, rock_salt
 
 ENERGY = "/predict/formation-energy"
 
@@ -75,17 +75,50 @@ def test_a_wait_that_grows_long_is_refused_but_work_that_has_begun_is_not(monkey
     assert len(gate.calls) == 2
 
 
-def test_concurrent_requests_share_model_runs_and_each_gets_its_own_answer(server):
-    materials = [{"formula": f"Li{n}Fe97O3"} for n in range(1, 41)] + [{"formula": "Xx"}]
-    with httpx2.Client(base_url=server[0], timeout=60) as client, ThreadPoolExecutor(41) as threads:
-        before = total(client.get("/metrics").text, "hullcast_model_runs_total")
-        replies = list(threads.map(lambda m: client.post(ENERGY, json=m), materials))
-        runs = total(client.get("/metrics").text, "hullcast_model_runs_total") - before
-    assert [reply.json().get("formula") for reply in replies[1:-1]] == [
-        m["formula"] for m in materials[1:-1]
-    ]
-    assert replies[-1].status_code == 422
-    assert runs < 40
+def test_concurrent_requests_share_model_runs_and_each_gets_its_own_answer(
+    client, backend, monkeypatch
+):
+    gate = Gate(backend.models.composition.run)
+    monkeypatch.setattr(backend.models.composition, "run", gate)
+    waiting = client.app.state.service.energies._formulas._waiting
+    first, *later = [f"Li{n}Fe97O3" for n in range(1, 31)] + ["Xx"]
+    with ThreadPoolExecutor(31) as threads:
+        replies = [threads.submit(client.post, ENERGY, json={"formula": first})]
+        gate.await_call()
+        replies += [threads.submit(client.post, ENERGY, json={"formula": f}) for f in later]
+        try:
+            wait_until(lambda: len(waiting) == len(later))
+        finally:
+            gate.opened.set()
+    assert [reply.result().json().get("formula") for reply in replies] == [first, *later[:-1], None]
+    assert len(gate.calls) == 3  # the first alone, and the rest in two halves
+
+
+def test_relaxations_hold_up_no_formula_and_large_cells_no_small_one(client, backend, monkeypatch):
+    potential = backend.models["potential"]
+    gate = Gate(potential.respond)
+    monkeypatch.setattr(
+        potential,
+        "respond",
+        lambda frames: (
+            gate(frames)
+            if any(len(f.crystal.numbers) > 8 for f in frames)
+            else gate.function(frames)
+        ),
+    )
+    large = {"cif": p1_cif(rock_salt() * 3)}
+    calls = [("/relax", large), *[("/relax/batch", {"materials": [large]})] * 2]
+    with ThreadPoolExecutor(3) as threads:
+        replies = [threads.submit(client.post, route, json=body) for route, body in calls]
+        try:
+            for _ in calls:
+                gate.await_call()
+            assert client.get("/health/ready").is_success
+            assert client.post(f"{ENERGY}/batch", json={"materials": ["MgO"]}).is_success
+            assert client.post("/relax", json={"cif": ROCK_SALT}).is_success
+        finally:
+            gate.opened.set()
+    assert all(reply.result().is_success for reply in replies)
 
 
 def test_full_lanes_refuse_screens_and_hold_up_nothing_else(client, monkeypatch):

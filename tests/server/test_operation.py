@@ -13,8 +13,8 @@ OPEN = {"/health/live", "/health/ready"}
 
 
 @pytest.fixture
-def locked(engine):
-    with TestClient(create_app(engine, api_key="sesame")) as client:
+def locked(backend):
+    with TestClient(create_app(backend, api_key="sesame")) as client:
         yield client
 
 
@@ -67,7 +67,7 @@ def test_a_fault_is_logged_with_its_place_but_not_its_message(client, monkeypatc
     def fail(_, materials):
         raise ValueError(materials[0].composition.formula)
 
-    monkeypatch.setattr("hullcast.services.predict.estimate", fail)
+    monkeypatch.setattr("hullcast.models.networks.CompositionNetwork.estimate", fail)
     with caplog.at_level(logging.INFO):
         reply = client.post("/predict/formation-energy", json={"formula": "Tc7Ir5"})
     assert (reply.status_code, reply.json()["code"]) == (500, "internal_error")

@@ -13,7 +13,9 @@ ROUTES = ["/predict/formation-energy", "/predict/ehull"]
         ({"formula": "NaCl", "space_group": "Fm-3m"}, "symmetry", "composition", 225),
         ({"formula": "NaCl", "point_group": "m-3m"}, "symmetry", "composition", None),
         ({"formula": "NaCl", "crystal_system": "Cubic"}, "symmetry", "composition", None),
-        ({"cif": ROCK_SALT}, "structure", "structure", 225),
+        ({"cif": ROCK_SALT}, "structure", "potential", 225),
+        ({"cif": ROCK_SALT, "relax": False}, "structure", "potential", 225),
+        ({"cif": ROCK_SALT, "model": "structure"}, "structure", "structure", 225),
         ({"cif": ROCK_SALT, "model": "hybrid"}, "structure", "hybrid", 225),
         ({"cif": ROCK_SALT, "model": "cnn-ofm"}, "structure", "cnn-ofm", 225),
         ({"cif": ROCK_SALT, "model": "dnn-space-group"}, "symmetry", "dnn-space-group", 225),
@@ -129,7 +131,7 @@ def test_unknown_routes_and_methods_get_problems(client):
 
 
 @pytest.mark.parametrize("route", ROUTES)
-def test_a_bad_item_spoils_no_other(client, make_engine, route):
+def test_a_bad_item_spoils_no_other(client, make_backend, route):
     good = [{"formula": "MgO"}, {"cif": ROCK_SALT}, {"formula": "CaTiO3", "space_group": 62}]
     materials = [good[0], {"formula": "Xx"}, good[1], {"formul": "MgO"}, 7, good[2]]
     results = client.post(f"{route}/batch", json={"materials": materials}).json()["results"]

@@ -6,8 +6,8 @@ import pymatgen.core
 import pytest
 from pymatgen.analysis.phase_diagram import PDEntry, PhaseDiagram
 
+from hullcast.discovery import screen as screen_module
 from hullcast.plotting.phase_diagram import tie_lines
-from hullcast.services import screen as screen_module
 
 
 def screen(client, system="Mn-Ni-O", **options):
@@ -132,8 +132,8 @@ def test_four_elements_have_no_diagram(client):
     assert "2 or 3 elements" in client.get("/phase-diagram/Li-Fe-P-O").json()["detail"]
 
 
-def test_tie_lines_equal_pymatgens(oxides_client, engine):
-    references = engine.references.current()
+def test_tie_lines_equal_pymatgens(oxides_client, backend):
+    references = backend.references.current()
     phases = references.table.phases_in([8, 25, 28])
     entries = [
         PDEntry(

@@ -44,6 +44,15 @@ def running(command, port, **options):
             process.terminate()
 
 
+@contextmanager
+def file_server(folder):
+    """Yields the URL of a folder."""
+    port = free_port()
+    command = [sys.executable, "-m", "http.server", str(port), "--bind", "127.0.0.1"]
+    with running(command, port, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL):
+        yield f"http://127.0.0.1:{port}"
+
+
 def environment(settings):
     return os.environ | {f"HULLCAST_{name.upper()}": value for name, value in settings.items()}
 

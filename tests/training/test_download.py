@@ -11,7 +11,7 @@ from pymatgen.core import Lattice, Structure
 from pymatgen.entries.computed_entries import ComputedStructureEntry
 
 from hullcast.core.errors import SetupError
-from hullcast.services.references import import_references
+from hullcast.storage.imports import import_references
 from support.structures import rock_salt, rutile
 from support.training import LIBRARY_WARNINGS, hullcast_train
 
@@ -129,10 +129,10 @@ def test_the_tables_hold_the_lowest_gga_energies_with_their_cells(service, tmp_p
     assert "release 2099.01.01" in read_source(tmp_path)
 
 
-def test_its_references_are_the_stable_phases_and_import(service, tmp_path, engine):
+def test_its_references_are_the_stable_phases_and_import(service, tmp_path, backend):
     download(service, tmp_path / "data")
-    import_references(engine, tmp_path / "data" / REFERENCES_FILE)
-    (phases,) = engine.references.current().phases.values()
+    import_references(backend, tmp_path / "data" / REFERENCES_FILE)
+    (phases,) = backend.references.current().phases.values()
     compounds = {c.formula: energy for c, energy in phases if len(c.numbers) > 1}
     assert compounds == pytest.approx({"NaCl": -2.1, "TiO2": -3.4})
 

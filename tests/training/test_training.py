@@ -1,17 +1,21 @@
 """The whole pipeline, for a few steps on a sliver of the data."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 
-from hullcast.models.registry import SHIPPED_MODELS, Registry
-from hullcast.services.entries import material_entries
-from hullcast.services.requests import StabilityRequest
-from hullcast.services.stability import predict_stabilities
+from hullcast import Predictor
+from hullcast.core.composition import Composition
+from hullcast.features.magpie import element_properties
+from hullcast.models.registry import SHIPPED_MODELS
 from support.structures import ROCK_SALT
 from support.training import LIBRARY_WARNINGS, hullcast_train, sliver
 
 # isort: split
 from hullcast_training import fit as fitting
+from hullcast_training.data import read_phases
+from hullcast_training.datasets.folder import split_compositions
 from hullcast_training.export import check_export
 
 pytestmark = LIBRARY_WARNINGS
@@ -27,8 +31,8 @@ def train(command, data, folder, *arguments):
     hullcast_train(command, *arguments, "--data", data, "--models", folder / "models", *options)
 
 
-def test_every_network_trains_exports_and_serves(data, tmp_path, make_engine, models):
-    train("fit", data, tmp_path, "all", "--epochs", 1)
+def test_every_network_learns_exports_and_serves(data, tmp_path, models):
+    train("fit", data, tmp_path, "all", "--epochs", 8)
     train("calibrate", data, tmp_path)
     page = tmp_path / "accuracy.md"
     page.write_text("Prose.\n<!-- stability -->\nstale\n<!-- /stability -->\n")
@@ -36,15 +40,41 @@ def test_every_network_trains_exports_and_serves(data, tmp_path, make_engine, mo
     assert page.read_text().startswith("Prose.\n<!-- stability -->\n| Input")
     assert (tmp_path / "images/parity.png").is_file()
 
-    trained = Registry(tmp_path / "models")
-    requests = [{"cif": ROCK_SALT, "model": model.card.name} for model in models]
-    results = predict_stabilities(
-        make_engine(models=trained), material_entries(requests, StabilityRequest)
-    )
-    for result in results:
+    predictor = Predictor(tmp_path / "models")
+    assert len(predictor.models.own) == 10
+    for model in predictor.models.own:
+        result = predictor.predict_ehull(cif=ROCK_SALT, model=model.card.name)
         assert np.isfinite(result.hull_distance_interval).all()
-        assert result.model.version == trained[result.model.name].card.version
+        assert result.model.version == predictor.models[result.model.name].card.version
         assert result.model.version != models[result.model.name].card.version
+
+    # A network that learnt nothing does no better than the best constant.
+    rows = read_phases(data, "test")
+    for model in predictor.models.own:
+        is_hull = model.card.predicts == "hull_distance"
+        labels = rows.energy_above_hull if is_hull else rows.formation_energy
+        error = model.card.test_figures[model.card.requires][
+            "ehull_mae_given_energy" if is_hull else "mae"
+        ]
+        assert error < 0.8 * np.abs(labels - np.median(labels)).mean(), model.card.name
+
+
+def test_the_magpie_table_is_matminers(tmp_path):
+    hullcast_train("magpie-table", "--out", tmp_path / "magpie.csv")
+    built = np.loadtxt(tmp_path / "magpie.csv", delimiter=",")
+    np.testing.assert_allclose(built, element_properties()[1:])
+
+
+def test_a_growing_data_set_moves_no_composition():
+    compositions = [
+        Composition.of({3: a, 8: b, 26: 401}) for a in range(1, 401) for b in range(1, 201)
+    ]
+    splits = split_compositions(set(compositions))
+    for count in (400, 40_000):
+        assert split_compositions(set(compositions[:count])).items() <= splits.items()
+    assert Counter(splits.values()) == pytest.approx(
+        {"train": 64e3, "validation": 8e3, "test": 8e3}, rel=0.05
+    )
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(data, tmp_path, monkeypatch):

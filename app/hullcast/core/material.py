@@ -1,5 +1,6 @@
 """What the models are asked about."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,8 +25,7 @@ class Crystal:
 
     @property
     def composition(self) -> Composition:
-        numbers, counts = np.unique(self.numbers, return_counts=True)
-        return Composition.of(dict(zip(numbers.tolist(), counts.tolist(), strict=True)))
+        return Composition.of(Counter(self.numbers.tolist()))
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,6 +16,8 @@ TIGHT_SYMPREC = 0.01  # Å
 # The Materials Project's settings, and so those of the models' labels.
 _LOOSE_SYMPREC = 0.1
 _ANGLE_TOLERANCE = 5.0
+# Wide enough that moyo sees whatever spglib would find at its loose tolerance.
+_SCOUTING_SYMPREC = 0.2
 # A loose search of a larger primitive cell can take seconds.
 _LARGE_CELL = 500
 
@@ -34,6 +36,8 @@ def find_space_group(
         tight = moyopy.MoyoDataset(moyopy.Cell(*cell), symprec=TIGHT_SYMPREC)
         number, primitive = tight.number, tight.prim_std_cell
         cell = (primitive.basis, primitive.positions, primitive.numbers)
+        if len(cell[2]) <= _LARGE_CELL and not _has_near_symmetry(primitive, number):
+            return number
     if len(cell[2]) > _LARGE_CELL:
         return number
     with quietly(), suppress(spglib.SpglibError):
@@ -54,3 +58,13 @@ def site_orbits(crystal: Crystal, symprec: float) -> NDArray[np.int64]:
     with suppress(ValueError):
         return np.array(moyopy.MoyoDataset(cell, symprec=symprec).orbits)
     return np.arange(len(crystal.numbers))
+
+
+def _has_near_symmetry(primitive: moyopy.Cell, number: int) -> bool:
+    """Whether a loose search might find more than the space group `number`.
+
+    Only spglib's loose search gives the Materials Project's answer, but moyo's is 20 times faster.
+    """
+    wide = moyopy.MoyoDataset(primitive, symprec=_SCOUTING_SYMPREC)
+    # moyo narrows its tolerance where the operations that it finds make no group.
+    return wide.number != number or wide.symprec < _SCOUTING_SYMPREC

@@ -154,7 +154,7 @@ def _heavy(amounts: dict[int, float]) -> dict[int, float]:
 
 
 def _agrees(sites: Sites, stated: dict[int, float]) -> bool:
-    """Whether the atoms fit the formula, hydrogen aside. No formula fits anything."""
+    """Whether the atoms fit the formula, hydrogen aside. True where the file states none."""
     found, expected = _heavy(sites.amounts()), _heavy(stated)
     if not expected:
         return True

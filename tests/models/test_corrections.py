@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+from pymatgen.core import Structure
+from pymatgen.entries.compatibility import MaterialsProject2020Compatibility
+from pymatgen.entries.computed_entries import ComputedStructureEntry
+
+from hullcast.core.orbits import symmetrized
+from hullcast.features.frames import frame_of
+from hullcast.models.corrections import mp2020_correction
+from hullcast_training.data import read_structures
+from support.environment import shared
+
+HUBBARD_U = {
+    "V": 3.25,
+    "Cr": 3.7,
+    "Mn": 3.9,
+    "Fe": 5.3,
+    "Co": 3.32,
+    "Ni": 6.2,
+    "Mo": 4.38,
+    "W": 6.2,
+}
+
+
+def pymatgens_correction(crystal):
+    structure = Structure(crystal.lattice, crystal.numbers, crystal.frac_coords)
+    elements = sorted(structure.composition, key=lambda element: element.X)
+    has_u = elements[-1].symbol in ("O", "F")
+    hubbards = {e.symbol: HUBBARD_U[e.symbol] for e in elements if has_u and e.symbol in HUBBARD_U}
+    parameters = {"hubbards": hubbards, "run_type": "GGA+U" if hubbards else "GGA"}
+    entry = ComputedStructureEntry(structure, 0.0, parameters=parameters)
+    adjustments = MaterialsProject2020Compatibility(check_potcar=False).get_adjustments(entry)
+    return sum(adjustment.value for adjustment in adjustments) / len(structure)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_the_corrections_are_pymatgens(models):
+    crystals = [m.crystal for m in read_structures(shared("data"), "validation")]
+    crystals = [crystal for crystal in crystals if len(crystal.numbers) <= 24][::10]
+    frames = (
+        frame_of(crystal, models["potential"].cutoff, orbits)
+        for crystal, orbits in map(symmetrized, crystals)
+    )
+    theirs = list(map(pymatgens_correction, crystals))
+    assert np.count_nonzero(theirs) > 100
+    is_same = np.isclose(list(map(mp2020_correction, frames)), theirs, atol=1e-6)
+    # pymatgen tells sulfides from sulfates by a Voronoi analysis, and hullcast by distances.
+    assert is_same.mean() >= 0.99
