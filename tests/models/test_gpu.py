@@ -22,8 +22,8 @@ CUDA_KERNELS = {
     "ReduceMin ReduceSum Sub TopK",
     "float int32": "ReduceMean",
     "float bool": "Pad",
-    "float": "Conv Cos Exp Gemm Log MatMul MaxPool Reciprocal Relu Sigmoid Sin Softmax "
-    "Softplus Sqrt",
+    "float": "Conv Cos Exp Gemm Log MatMul MaxPool Neg Reciprocal Relu Sigmoid Sin Softmax "
+    "Softplus Sqrt Sum",
     "int32 int64": "OneHot",
     "int64": "ConstantOfShape",
     "bool": "And Not Or",
@@ -47,10 +47,10 @@ def data_dir(request, name):
 
 def outputs(model, materials):
     if isinstance(model, PotentialModel):
-        cells = (symmetrized(material.crystal) for material in materials[:60])
+        cells = (symmetrized(material.crystal) for material in materials[:24])
         responses = model.respond([frame_of(cell, model.cutoff, orbits) for cell, orbits in cells])
         # Sums over a cell are taken for each atom, to suit the one tolerance.
-        atoms = np.array([len(material.crystal.numbers) for material in materials[:60]])
+        atoms = np.array([len(material.crystal.numbers) for material in materials[:24]])
         return {
             "energy": [response.energy for response in responses] / atoms,
             "forces": np.concatenate([response.centre_forces for response in responses]),

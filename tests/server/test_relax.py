@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 
 import pytest
 
@@ -53,15 +54,16 @@ def test_what_cant_be_relaxed_spoils_no_other(client, material, cause):
 
 
 def test_files_and_the_cache(client):
-    def runs():
-        lines = client.get("/metrics").text.splitlines()
-        return [line for line in lines if line.startswith("hullcast_model_runs_total")]
+    def hits():
+        counted = re.search(r'lookups_total\{result="hit"\} (.+)', client.get("/metrics").text)
+        return float(counted[1]) if counted else 0
 
     files = [("files", ("a.cif", STRETCHED)), ("files", ("POSCAR", POSCAR))]
-    before, first, after = runs(), client.post("/relax/files", files=files).json(), runs()
+    before, first = hits(), client.post("/relax/files", files=files).json()
     assert [result["relaxation"]["space_group"] for result in first["results"]] == [225, 221]
+    assert hits() == before
     assert client.post("/relax/files", files=files).json() == first
-    assert before != after == runs()
+    assert hits() == before + 2
 
 
 @pytest.mark.parametrize("route", ["/predict/formation-energy", "/predict/ehull"])

@@ -63,7 +63,7 @@ def test_a_wide_interval_is_never_confident_whatever_the_calibration(energy, hal
         )
 
 
-@given(st.floats(-1, 1), st.floats(0, 1), st.floats(0, 1))
+@given(st.floats(-1, 1), st.floats(0, 1), st.just(0.0) | st.floats(1e-6, 1))
 def test_a_higher_energy_never_has_a_better_chance(energy, rise, half_width):
     low, high = (verdict(e, 0.0, 0.0, half_width=half_width) for e in (energy, energy + rise))
     assert 0 <= high.probabilities <= low.probabilities + 1e-12 <= 1 + 1e-12

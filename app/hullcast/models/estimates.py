@@ -50,6 +50,8 @@ class Estimates:
     stability_signals: Tensors = field(default_factory=dict)
     # What is known to be wrong with a row, which adds to its half-width.
     added_errors: Column | float = 0.0
+    # In eV/atom, how far a strained cell lies above the relaxed one whose energy was estimated.
+    elastic_energies: Column | float = 0.0
     hull_energies: Column | None = None
     likely_groups: LikelyGroups | None = None
     relaxed: Sequence[RelaxedCell] | None = None

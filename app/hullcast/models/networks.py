@@ -99,6 +99,7 @@ class StructureNetwork(EnergyNetwork):
         strains, contacts = outputs["log_strain"], outputs["closest_contact"]
         for own, strain, contact in zip(notices, strains.tolist(), contacts.tolist(), strict=True):
             own.extend(novelty.unrelaxed_signs(strain, contact))
+        elastic_energies = _ELASTIC_ENERGY * strains.astype(float) ** 2
         return Estimates(
             self.card,
             "structure",
@@ -109,8 +110,8 @@ class StructureNetwork(EnergyNetwork):
                 "log_spread": outputs["log_spread"],
                 **families([material.composition for material in materials]),
             },
-            # About how far DFT on the cell as given would lie above DFT on the relaxed cell.
-            added_errors=_ELASTIC_ENERGY * strains.astype(float) ** 2,
+            added_errors=elastic_energies,
+            elastic_energies=elastic_energies,
         )
 
 

@@ -150,7 +150,9 @@ class RelaxedForOwnNetwork:
     def estimate(self, materials: Sequence[Material]) -> Estimates:
         cells = relax_all(self.potential, crystals_of(materials))
         estimates = self.structure.estimate(_moved(materials, cells))
-        return _with_relaxations(replace(estimates, materials=materials), cells)
+        return _with_relaxations(
+            replace(estimates, materials=materials, elastic_energies=0.0), cells
+        )
 
 
 def blended(own: Opinions, second: Opinions, weights: Weights) -> Column:

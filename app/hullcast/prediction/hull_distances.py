@@ -12,6 +12,7 @@ from hullcast.core.material import Material
 from hullcast.models.estimates import Column, Estimates
 from hullcast.models.networks import CompositionNetwork, HullNetwork
 from hullcast.prediction.results import EnergySource
+from hullcast.thermo.hull import STABILITY_THRESHOLD
 from hullcast.thermo.phases import HullPoint
 from hullcast.thermo.references import References, SetEntry
 from hullcast.thermo.stability import NO_VERDICT, Energies, Hulls, Mask, Odds, Verdicts, stability
@@ -210,7 +211,9 @@ def _is_suspect(given: Column, estimates: Estimates | None, hulls: Hulls) -> Mas
 
 
 def _ceilings(estimates: Estimates, is_predicted: Mask) -> Column:
-    ceilings = np.ones(len(is_predicted))
+    # A cell whose strain alone costs more than the threshold is not stable as it is given.
+    strain_costs = is_predicted * estimates.elastic_energies / STABILITY_THRESHOLD
+    ceilings = np.exp(-(strain_costs**4))
     for row, (material, notices) in enumerate(
         zip(estimates.materials, estimates.notices, strict=True)
     ):
