@@ -202,3 +202,23 @@ def test_a_cell_that_collapses_is_answered_as_it_started(monkeypatch):
     assert "collapsed" in codes(result)
     assert (result.relaxation.converged, result.relaxation.volume_change) == (False, 0)
     assert result.probability_stable <= NO_VERDICT
+
+
+def test_a_cell_at_rest_that_slides_far_gets_no_verdict(monkeypatch):
+    magnesia, predictor = bulk("MgO", "rocksalt", a=4.3), hullcast.Predictor()
+    usual, respond = predictor.relax(magnesia), predictor.models["potential"].respond
+
+    def with_a_ledge(frames):
+        """The energy drops by 0.2 eV/atom as soon as the cell shrinks."""
+        drops = [0.4 * (frame.crystal.volume < magnesia.get_volume() - 0.01) for frame in frames]
+        pairs = zip(respond(frames), drops, strict=True)
+        return [response._replace(energy=response.energy - drop) for response, drop in pairs]
+
+    monkeypatch.setattr(predictor.models["potential"], "respond", with_a_ledge)
+    result = predictor.relax(magnesia)
+    assert (codes(usual), codes(result)) == (set(), {"shallow_minimum"})
+    assert result.formation_energy_per_atom == pytest.approx(
+        usual.formation_energy_per_atom, abs=0.005
+    )
+    assert result.formation_energy_interval[0] < usual.formation_energy_per_atom - 0.2
+    assert result.probability_stable <= NO_VERDICT

@@ -18,7 +18,7 @@ from hullcast_training.potentials.rounds import Round
 
 pytestmark = LIBRARY_WARNINGS
 
-ROUNDS = (Round(3, None, 0, 12, 3e-3, 1e-3), Round(1, 1, 3e-3, 6, 2e-3, 0))
+ROUNDS = (Round(3, None, 0, 12, 3e-3, 1e-3, 0), Round(1, 1, 3e-3, 6, 2e-3, 0, 0.5))
 
 
 @pytest.fixture

@@ -41,6 +41,7 @@ WarningCode = Literal[
     "not_converged",
     "collapsed",
     "fell_apart",
+    "shallow_minimum",
     "no_references",
     "reference_gap",
     "energy_scale",

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,12 +10,13 @@ from hullcast.core.errors import Notice
 from hullcast.core.families import families
 from hullcast.core.material import Material
 from hullcast.core.orbits import symmetrized
-from hullcast.features.descriptors import Tensors, crystals_of
+from hullcast.features.descriptors import crystals_of
 from hullcast.features.frames import Frame, frame_of
 from hullcast.models import novelty
-from hullcast.models.cards import Basis, Card, Weights
+from hullcast.models.blend import Blend, Opinions, log_disagreement
+from hullcast.models.cards import Basis, Card
 from hullcast.models.corrections import mp2020_correction
-from hullcast.models.estimates import Column, Estimates, rounded, weighted_sum
+from hullcast.models.estimates import Estimates, rounded
 from hullcast.models.forces import Response
 from hullcast.models.networks import StructureNetwork
 from hullcast.models.potentials import PotentialModel
@@ -24,17 +25,9 @@ from hullcast.models.rough_cells import RoughCell, finish_all, relax_all
 if TYPE_CHECKING:
     from hullcast.models.registry import Registry
 
-# In eV/atom. Keeps the logarithm of two models' chance agreement from narrowing an interval.
-_LEAST_DISAGREEMENT = 0.01
 # In eV/atom. A relaxation that failed may have ended this far from a real minimum.
 _FAILED_RELAXATION_ERROR = 0.3
-
-
-class Opinions(NamedTuple):
-    """What one model makes of some cells, in eV/atom."""
-
-    energies: Column
-    log_spreads: Column  # its own guess at its error
+_NOTABLE_SLIDE = 0.05  # eV/atom
 
 
 @dataclass(frozen=True)
@@ -79,7 +72,7 @@ class AsGiven(_WithPotential):
         signals = {"log_spread": log_spreads, **families([m.composition for m in materials])}
         if self.finisher:
             finished = opinions_of(self.finisher).energies
-            signals["log_finisher_disagreement"] = _log_disagreement(finished, energies)
+            signals["log_finisher_disagreement"] = log_disagreement(finished, energies)
             energies = finished
         notices = novelty.notices(self.card, materials)
         return Estimates(self.card, "structure", materials, rounded(energies), notices, signals)
@@ -89,8 +82,7 @@ class AsGiven(_WithPotential):
 class Relaxed(_WithPotential):
     """The energy of the crystal that each cell relaxes to.
 
-    With no finisher, it is a weighted mean of the potential's and the `structure` network's. The
-    one learnt mostly from new compounds and the other from DFT alone, so their errors differ.
+    With no finisher, it is a `Blend` of the potential's and the `structure` network's.
     """
 
     structure: StructureNetwork
@@ -101,28 +93,36 @@ class Relaxed(_WithPotential):
 
     def estimate(self, materials: Sequence[Material]) -> Estimates:
         cells = relax_all(self.potential, crystals_of(materials))
-        own, second = self.opinions(materials, cells)
-        signals = blend_signals(own, second)
-        energies = blended(own, second, self.potential.card.calibration.blend)
-        signals |= families([material.composition for material in materials])
+        blend = self.blend(materials, cells)
+        energies = blend.energies(self.potential.card.calibration.blend)
+        signals = blend.error_signals() | families([m.composition for m in materials])
+        notices = novelty.notices(self.card, materials)
         if self.finisher:
             finish_all(self.finisher, cells)
             finished = _final_opinions(self.finisher, cells).energies
-            signals["log_finisher_disagreement"] = _log_disagreement(finished, energies)
-            energies = finished
-        notices = novelty.notices(self.card, materials)
+            signals["log_finisher_disagreement"] = log_disagreement(finished, energies)
+            energies, slides = finished, np.zeros(len(cells))
+        else:
+            slides = np.array([cell.slide for cell in cells])
+        for row in np.flatnonzero(slides > _NOTABLE_SLIDE):
+            notices[row].append(_slide_notice(slides[row]))
         estimates = Estimates(
             self.card, "structure", materials, rounded(energies), notices, signals
         )
-        return _with_relaxations(estimates, cells)
+        return _with_relaxations(replace(estimates, added_errors=slides), cells)
 
-    def opinions(
-        self, materials: Sequence[Material], cells: Sequence[RoughCell]
-    ) -> tuple[Opinions, Opinions]:
-        """The potential's and the `structure` network's, of the cells once they are relaxed."""
-        outputs = self.structure.run(_moved(materials, cells))
-        second = Opinions(rounded(outputs["formation_energy"]), outputs["log_spread"].astype(float))
-        return _final_opinions(self.potential, cells), second
+    def blend(self, materials: Sequence[Material], cells: Sequence[RoughCell]) -> Blend:
+        """A cell that was given at rest is nearer DFT's than the potential's own minimum is."""
+        rests = np.array([cell.rest for cell in cells])
+        energies, log_spreads = _final_opinions(self.potential, cells)
+        potential = Opinions(energies + [cell.slide for cell in cells], log_spreads)
+        structure = np.zeros((2, len(cells)))
+        for versions, shares in ((materials, rests), (_moved(materials, cells), 1 - rests)):
+            if len(rows := np.flatnonzero(shares)):
+                outputs = self.structure.run([versions[row] for row in rows])
+                opinions = rounded(outputs["formation_energy"]), outputs["log_spread"]
+                structure[:, rows] += shares[rows] * np.array(opinions)
+        return Blend(potential, Opinions(*structure), rests)
 
 
 @dataclass(frozen=True)
@@ -153,20 +153,6 @@ class RelaxedForOwnNetwork:
         return _with_relaxations(
             replace(estimates, materials=materials, elastic_energies=0.0), cells
         )
-
-
-def blended(own: Opinions, second: Opinions, weights: Weights) -> Column:
-    log_odds = weighted_sum(weights, blend_signals(own, second))
-    return np.asarray(own.energies + (second.energies - own.energies) / (1 + np.exp(-log_odds)))
-
-
-def blend_signals(own: Opinions, second: Opinions) -> Tensors:
-    """The log-odds of the `structure` network's weight in the mean are linear in these."""
-    return {
-        "log_spread": own.log_spreads,
-        "log_structure_spread": second.log_spreads,
-        "log_disagreement": _log_disagreement(own.energies, second.energies),
-    }
 
 
 def _opinions(
@@ -202,5 +188,10 @@ def _with_relaxations(estimates: Estimates, cells: Sequence[RoughCell]) -> Estim
     )
 
 
-def _log_disagreement(first: Column, second: Column) -> Column:
-    return np.asarray(np.log(np.abs(first - second) + _LEAST_DISAGREEMENT))
+def _slide_notice(slide: float) -> Notice:
+    message = (
+        f"The cell was nearly at rest, yet relaxed to {slide:.2f} eV/atom below the energy that is "
+        "given here. DFT may stop at either, so the interval covers both and there is no verdict. "
+        "For the lower one, send the relaxed cell."
+    )
+    return Notice(code="shallow_minimum", message=message)

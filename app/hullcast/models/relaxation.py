@@ -24,6 +24,8 @@ class Relaxation:
         self.has_collapsed = False
         # In eV/atom. Each potential's share is measured on that potential.
         self.energy_change = 0.0
+        # In eV/atom, the fall that the start's forces and stress led the first step to expect.
+        self.expected_fall = 0.0
         self._smallest_volume = sphere_volume(crystal) / COLLAPSED_PACKING
 
     @property
@@ -56,9 +58,11 @@ def relax(
             relaxation = pair[0]
             relaxation.energy_change += relaxation.descent.observe(frame, response)
             relaxation.steps += step > 0
-            relaxation.converged = (
-                relaxation.end.is_converged or relaxation.descent.propose() < negligible_fall
-            )
+            relaxation.converged = relaxation.end.is_converged
+            if not relaxation.converged:
+                fall = relaxation.descent.propose()
+                relaxation.converged = fall < negligible_fall
+                relaxation.expected_fall = relaxation.expected_fall or fall
             if not relaxation.converged:
                 relaxation.check_collapse()
                 if not relaxation.has_collapsed:

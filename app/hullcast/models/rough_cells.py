@@ -25,6 +25,9 @@ _SPARSE_PACKING, _CROWDED_PACKING = 0.15, 2.0
 _LOOSEST_CONTACT = 1.2
 # In volume. A cell that grew less has not fallen apart.
 _SWELLING = 0.3
+# In eV/atom. The potential's errors alone make it expect a fall of up to the first from a cell that
+# DFT has relaxed, and seldom one of the second.
+_RESTING_FALL, _ROUGH_FALL = 0.015, 0.05
 
 
 class RoughCell:
@@ -45,6 +48,21 @@ class RoughCell:
     @property
     def may_move(self) -> bool:
         return self.is_bulk and not self.has_collapsed
+
+    @property
+    def rest(self) -> float:
+        """From 0 for a cell that was given rough, to 1 for one that DFT may have relaxed."""
+        if self.start is not self.given or not self.may_move:
+            return 0.0
+        return float(np.interp(self.relaxation.expected_fall, (_RESTING_FALL, _ROUGH_FALL), (1, 0)))
+
+    @property
+    def slide(self) -> float:
+        """In eV/atom, how much further a cell at rest fell than its forces foretold.
+
+        The potential misses some shallow minima in which DFT stays.
+        """
+        return self.rest * max(-self.relaxation.energy_change - self.relaxation.expected_fall, 0.0)
 
     def summary(self) -> RelaxedCell:
         relaxation = self.relaxation

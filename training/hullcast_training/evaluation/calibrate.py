@@ -16,7 +16,7 @@ from hullcast.features.descriptors import crystals_of
 from hullcast.models.cards import Calibration, Weights
 from hullcast.models.model import Model
 from hullcast.models.networks import CompositionNetwork, HullNetwork
-from hullcast.models.potential_energies import Opinions, Relaxed, blend_signals, blended
+from hullcast.models.potential_energies import Relaxed
 from hullcast.models.potentials import NequixPotential, PotentialModel
 from hullcast.models.registry import Registry
 from hullcast.models.rough_cells import relax_all
@@ -85,7 +85,7 @@ def _calibrate_potential(data: Path, model: PotentialModel, references: Referenc
     relaxed = with_potential(model, relax=True)
     if isinstance(relaxed, Relaxed) and not relaxed.finisher:
         card.calibration.blend.update(_fit_blend(relaxed, [known, *starts]))
-    for relax, samples in ((True, starts), (False, ends)):
+    for relax, samples in ((True, [*starts, *ends]), (False, ends)):
         runs = [Run.of(model, rows, relax=relax) for rows in samples]
         _calibrate(model, references, known=Run.of(model, known, relax=relax), new=runs)
 
@@ -122,15 +122,15 @@ def _calibrate(
 
 def _fit_blend(model: Relaxed, samples: Sequence[Rows]) -> Weights:
     """The weights with the least absolute error, in which each sample counts alike."""
-    cases: list[tuple[Opinions, Opinions, Rows]] = []
+    cases = []
     for rows in samples:
         cells = relax_all(model.potential, crystals_of(rows.materials))
-        cases.append((*model.opinions(rows.materials, cells), rows))
-    names = ["constant", *blend_signals(*cases[0][:2])]
+        cases.append((model.blend(rows.materials, cells), rows))
+    names = ["constant", *cases[0][0].weight_signals()]
 
     def error(coefficients: np.ndarray) -> float:
         weights = dict(zip(names, coefficients, strict=True))
-        misses = (blended(a, b, weights) - rows.formation_energy for a, b, rows in cases)
+        misses = (blend.energies(weights) - rows.formation_energy for blend, rows in cases)
         return float(sum(np.hypot(miss, 0.002).mean() for miss in misses))
 
     return named(names, minimize(error, np.zeros(len(names)), tol=1e-7).x)

@@ -19,7 +19,7 @@ _LEAST_KNOWN_COVERAGE = 0.885
 def fit_widths(cases: Sequence[tuple[Estimates, np.ndarray]]) -> Weights:
     """Quantile regression of the error's logarithm, less what warnings will add to the width.
 
-    The first case is of known compounds. A second, of new ones, sets the widths' overall size.
+    The first case is of known compounds. Any others, of new ones, set the widths' overall size.
     """
     names = ["constant", *cases[0][0].error_signals]
     features = [_features(e.error_signals, names, len(errors)) for e, errors in cases]
@@ -30,9 +30,9 @@ def fit_widths(cases: Sequence[tuple[Estimates, np.ndarray]]) -> Weights:
     regression = QuantileRegressor(quantile=COVERAGE, alpha=0, fit_intercept=False)
     coefficients = regression.fit(np.vstack(features), np.concatenate(targets)).coef_
     if len(cases) > 1:
-        known, new = (y - x @ coefficients for x, y in zip(features, targets, strict=True))
+        known, *new = (y - x @ coefficients for x, y in zip(features, targets, strict=True))
         coefficients[0] += max(
-            np.quantile(new, COVERAGE), np.quantile(known, _LEAST_KNOWN_COVERAGE)
+            np.quantile(np.concatenate(new), COVERAGE), np.quantile(known, _LEAST_KNOWN_COVERAGE)
         )
     return named(names, coefficients)
 

@@ -81,7 +81,7 @@ def _train_round(labels: LabelFolder, number: int) -> None:
             restore(trainer, _checkpoint(labels, number - 1))
         setup = TrainingSetup(
             trainer,
-            Batches(Examples.read(_training_files(labels, number))).epoch,
+            _batches(labels, number).epoch,
             partial(energy_error, trainer, Examples.read([labels.dft_labels("validation")])),
             plan.peak_learning_rate,
             plan.final_learning_rate,
@@ -98,9 +98,17 @@ def _checkpoint(labels: LabelFolder, number: int) -> Path:
 
 
 def _training_files(labels: LabelFolder, number: int) -> list[Path]:
-    """DFT's cells join after the first round, whose short training is for the forces."""
+    """All labels so far, with any of DFT's last."""
     shards = [path for earlier in range(1, number + 1) for path in labels.shards(earlier)]
-    return shards + ([labels.dft_labels("train")] if number > 1 else [])
+    return shards + ([labels.dft_labels("train")] if labels.rounds[number - 1].dft_share else [])
+
+
+def _batches(labels: LabelFolder, number: int) -> Batches:
+    examples = Examples.read(_training_files(labels, number))
+    shares = np.ones(len(examples))
+    if dft_share := labels.rounds[number - 1].dft_share:
+        shares[-len(Examples.read([labels.dft_labels("train")])) :] = dft_share
+    return Batches(examples, shares)
 
 
 def _write_whole(path: Path, content: bytes) -> None:

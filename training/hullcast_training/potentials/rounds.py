@@ -16,9 +16,12 @@ class Round(NamedTuple):
     epochs: int
     peak_learning_rate: float
     final_learning_rate: float
+    # The share of DFT's own cells that an epoch draws. They teach what real crystals look like, but
+    # are mostly stable, so a network that ends on all of them puts new compounds too low.
+    dft_share: float
 
 
-ROUNDS = (Round(24, None, 0, 4, 0.004, 0.0015),)
+ROUNDS = (Round(24, None, 0, 4, 0.004, 0.0015, 0),)
 
 
 def shortened(rounds: Sequence[Round], count: int | None, epochs: int | None) -> list[Round]:

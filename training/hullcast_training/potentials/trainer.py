@@ -81,21 +81,22 @@ class PotentialTrainer(WithOwnLoss):
 
 
 class Batches:
-    """Cuts examples into padded batches."""
+    """Cuts examples into padded batches. `shares` scale each one's chance of being in an epoch."""
 
-    def __init__(self, examples: Examples) -> None:
+    def __init__(self, examples: Examples, shares: NDArray[np.float64] | float = 1.0) -> None:
         self._examples = examples
         self._first_centres = starts(examples.centre_counts)
         self._first_sites = starts(examples.site_counts)
         self._first_bonds = starts(examples.bond_counts)
         longest = np.maximum.reduceat(examples.bond_counts, self._first_centres)
         self._width_classes = np.searchsorted(_WIDTHS, longest)
-        self._chances = np.minimum(_CHEAP_CENTRES / examples.centre_counts, 1.0)
+        by_size = np.minimum(_CHEAP_CENTRES / examples.centre_counts, 1.0)
+        self._chances = by_size * shares
         # Relaxations end near minima, so errors far from one count for less.
         pulls = np.linalg.norm(examples.forces, axis=1) * examples.orbit_sizes
         tension = np.add.reduceat(pulls, self._first_centres) / examples.site_counts
         tension += 0.3 * np.linalg.norm(examples.virials, axis=1)
-        self._weights = self._chances**-0.5 / (1 + tension)
+        self._weights = by_size**-0.5 / (1 + tension)
 
     def epoch(self, rng: np.random.Generator) -> list[Batch]:
         drawn = np.flatnonzero(rng.random(len(self._chances)) < self._chances)
