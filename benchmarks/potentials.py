@@ -21,7 +21,9 @@ from tabulate import tabulate
 
 import hullcast
 from hullcast.core.material import Crystal
+from hullcast.core.orbits import symmetrized
 from hullcast.features.descriptors import crystals_of
+from hullcast.features.frames import frame_of
 from hullcast.models import nequix_file
 from hullcast.models.elemental_energies import ELEMENTAL_ENERGIES
 from hullcast_training.data import read_references, references_file
@@ -84,13 +86,13 @@ def relaxations(
 
 
 def agreement(predictor: hullcast.Predictor, python: str, data: Path, starts: list[Crystal]) -> str:
-    """Both are ASE calculators here, on one cell at a time and with no use of symmetry."""
+    """The package's ASE calculator beside ours, and beside the way that relaxations call Nequix."""
     rng = np.random.default_rng(0)
+    small = [c for c in starts if len(c.numbers) <= SMALL_CELL_ATOMS][:100]
     crystals = [
         Crystal(c.lattice, c.numbers, c.frac_coords + rng.normal(0, 0.01, c.frac_coords.shape))
-        for c in starts
-        if len(c.numbers) <= SMALL_CELL_ATOMS
-    ][:100]
+        for c in small
+    ]
     command = [python, Path(__file__).with_name("nequix_peer.py"), data / nequix_file.NAME]
     theirs, their_seconds = ask_peer(command, crystals)
     calculator, structures = predictor.calculator("nequix-oam"), list(map(as_atoms, crystals))
@@ -98,13 +100,18 @@ def agreement(predictor: hullcast.Predictor, python: str, data: Path, starts: li
     start = time.process_time()
     ours = [(calculator.get_potential_energy(s), calculator.get_forces(s)) for s in structures]
     seconds = (time.process_time() - start) / len(ours)
+    nequix, start = predictor.models["nequix-oam"], time.process_time()
+    nequix.respond([frame_of(c, nequix.cutoff, orbits) for c, orbits in map(symmetrized, small)])
+    together = (time.process_time() - start) / len(small)
     pairs = list(zip(ours, theirs, strict=True))
     energy_gap = max(abs(energy - t["energy"]) / len(forces) for (energy, forces), t in pairs)
     force_gap = max(np.abs(forces - t["forces"]).max() for (_, forces), t in pairs)
     return (
         f"On {len(ours)} rattled cells, `nequix-oam` takes {1e3 * seconds:.1f} ms and the package "
         f"{1e3 * their_seconds:.0f} ms, or {their_seconds / seconds:.1f} times as long. "
-        f"They differ by at most {1e3 * energy_gap:.2f} meV/atom and {force_gap:.4f} eV/Å."
+        f"They differ by at most {1e3 * energy_gap:.2f} meV/atom and {force_gap:.4f} eV/Å. "
+        f"Together and with their symmetry, the unrattled cells take {1e3 * together:.1f} ms each, "
+        f"and the package {their_seconds / together:.1f} times as long."
     )
 
 

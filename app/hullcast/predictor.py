@@ -136,8 +136,8 @@ class Predictor:
         >>> import hullcast
         >>> from ase.build import bulk
         >>> relaxed = hullcast.relax(bulk("MgO", "rocksalt", a=4.6))
-        >>> relaxed.relaxation.converged, round(relaxed.to_pymatgen().volume / 2)  # Å³ an atom
-        (True, 9)
+        >>> relaxed.relaxation.converged, round(relaxed.to_pymatgen().volume)  # in Å³
+        (True, 19)
         """
         fields = {"cif": cif, "formation_energy_per_atom": formation_energy_per_atom}
         return self._one(RelaxationTask, structure, fields | {"model": model})

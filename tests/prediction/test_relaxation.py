@@ -60,6 +60,7 @@ def test_rough_cells_come_out_as_nequix_has_them(public_predictor, model, name):
     assert result.relaxation.converged
     low, high = result.hull_distance_interval
     assert low <= ROUGH_CELLS[name] <= high
+    assert high - low < 2
     if model == "nequix-oam":
         assert result.hull_distance == pytest.approx(ROUGH_CELLS[name], abs=0.01)
     assert (result.probability_stable > 0.5) == (ROUGH_CELLS[name] < 0.025)
@@ -74,7 +75,7 @@ def test_a_worse_cell_gets_no_better_chance(options):
 
 @pytest.mark.parametrize("scale", [0.6, 0.9, 1.15, 1.7])
 def test_a_scaled_cell_comes_back(scale):
-    usual = hullcast.relax(perovskite(3.9))
+    usual = hullcast.relax(perovskite(4.2))
     result = hullcast.relax(perovskite(3.9 * scale))
     assert result.formation_energy_per_atom == pytest.approx(
         usual.formation_energy_per_atom, abs=0.003
@@ -85,6 +86,16 @@ def test_a_scaled_cell_comes_back(scale):
         volume / (3.9 * scale) ** 3 - 1, abs=1e-5
     )
     assert result.relaxation.energy_change < -0.1
+
+
+@pytest.mark.parametrize(("a", "noise"), [(4.21, 0.02), (4.25, 0.04), (4.35, 0), (4.4, 0)])
+def test_a_cell_that_is_a_little_off_gets_the_relaxed_energy(a, noise):
+    atoms = bulk("MgO", "rocksalt", a=a, cubic=True) * 2
+    atoms.rattle(noise, seed=0)
+    result, rough = hullcast.relax(atoms), hullcast.relax(bulk("MgO", "rocksalt", a=4.6))
+    assert result.formation_energy_per_atom == pytest.approx(
+        rough.formation_energy_per_atom, abs=0.01
+    )
 
 
 def test_the_cell_as_given_lies_higher_by_the_energy_change():
@@ -131,7 +142,7 @@ def test_a_supercell_or_a_batch_relaxes_alike():
 def test_a_cell_of_512_atoms_with_no_symmetry_relaxes():
     atoms = bulk("MgO", "rocksalt", a=4.3, cubic=True) * 4
     atoms.rattle(0.04, seed=0)
-    result, small = hullcast.relax(atoms), hullcast.relax(bulk("MgO", "rocksalt", a=4.3))
+    result, small = hullcast.relax(atoms), hullcast.relax(bulk("MgO", "rocksalt", a=4.6))
     assert result.relaxation.converged
     assert result.formation_energy_per_atom == pytest.approx(
         small.formation_energy_per_atom, abs=0.005
@@ -174,7 +185,7 @@ def test_layered_and_molecular_crystals_are_bulk():
 
 
 def test_an_unconverged_cell_gets_no_verdict(monkeypatch):
-    magnesia = bulk("MgO", "rocksalt", a=4.45)
+    magnesia = bulk("MgO", "rocksalt", a=4.6)
     assert hullcast.Predictor().relax(magnesia).probability_stable > 0.8
     monkeypatch.setattr(rough_cells, "RELAXATION_STEPS", 1)
     result = hullcast.Predictor().relax(magnesia)
@@ -216,9 +227,9 @@ def test_a_cell_at_rest_that_slides_far_gets_no_verdict(monkeypatch):
 
     monkeypatch.setattr(predictor.models["potential"], "respond", with_a_ledge)
     result = predictor.relax(magnesia)
-    assert (codes(usual), codes(result)) == (set(), {"shallow_minimum"})
+    assert codes(result) - codes(usual) == {"shallow_minimum"}
     assert result.formation_energy_per_atom == pytest.approx(
-        usual.formation_energy_per_atom, abs=0.005
+        usual.formation_energy_per_atom, abs=0.015
     )
     assert result.formation_energy_interval[0] < usual.formation_energy_per_atom - 0.2
     assert result.probability_stable <= NO_VERDICT

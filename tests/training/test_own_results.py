@@ -95,7 +95,7 @@ def test_a_base_keeps_its_rows_and_splits_and_meets_the_new_hull(imported, tmp_p
 
 def test_too_few_rows_are_refused_before_training(imported, tmp_path):
     imported("cif,energy\nsalt.cif,-2.1\n")
-    with pytest.raises(InputError, match="it needs 50"):
+    with pytest.raises(InputError, match="it needs 30"):
         hullcast_train("fit", "structure", "--data", tmp_path / "data", "--models", tmp_path / "m")
 
 

@@ -18,7 +18,10 @@ from hullcast_training.potentials.rounds import Round
 
 pytestmark = LIBRARY_WARNINGS
 
-ROUNDS = (Round(3, None, 0, 12, 3e-3, 1e-3, 0), Round(1, 1, 3e-3, 6, 2e-3, 0, 0.5))
+ROUNDS = (
+    Round(3, None, 0, 12, 3e-3, 1e-3, 0),
+    Round(1, 1, 3e-3, 6, 2e-3, 0, 0.5, starts_afresh=True),
+)
 
 
 @pytest.fixture
@@ -61,6 +64,9 @@ def test_a_potential_learns_exports_and_relaxes(options, tmp_path):
     assert result.model.version == predictor.models["potential"].card.version
     assert result.model.version != hullcast.relax(rock_salt()).model.version
     assert result.relaxation.volume_change < -0.05
+    (labels,) = tmp_path.glob("checkpoints/*/labels")
+    last = Examples.read([*labels.glob("round2-*"), labels / "dft-train.npz"])
+    assert predictor.models["potential"].card.data.rows == len(last)
 
     # An untrained network gives 0, so its error is the energy itself, which is about -2 eV/atom.
     as_given = predictor.predict_formation_energy(rock_salt(), relax=False)

@@ -103,7 +103,7 @@ class Relaxed(_WithPotential):
             signals["log_finisher_disagreement"] = log_disagreement(finished, energies)
             energies, slides = finished, np.zeros(len(cells))
         else:
-            slides = np.array([cell.slide for cell in cells])
+            slides = blend.slides
         for row in np.flatnonzero(slides > _NOTABLE_SLIDE):
             notices[row].append(_slide_notice(slides[row]))
         estimates = Estimates(
@@ -112,17 +112,32 @@ class Relaxed(_WithPotential):
         return _with_relaxations(replace(estimates, added_errors=slides), cells)
 
     def blend(self, materials: Sequence[Material], cells: Sequence[RoughCell]) -> Blend:
-        """A cell that was given at rest is nearer DFT's than the potential's own minimum is."""
-        rests = np.array([cell.rest for cell in cells])
+        falls, slides = np.array([(cell.expected_fall, cell.slide) for cell in cells]).T
         energies, log_spreads = _final_opinions(self.potential, cells)
-        potential = Opinions(energies + [cell.slide for cell in cells], log_spreads)
-        structure = np.zeros((2, len(cells)))
-        for versions, shares in ((materials, rests), (_moved(materials, cells), 1 - rests)):
-            if len(rows := np.flatnonzero(shares)):
-                outputs = self.structure.run([versions[row] for row in rows])
-                opinions = rounded(outputs["formation_energy"]), outputs["log_spread"]
-                structure[:, rows] += shares[rows] * np.array(opinions)
-        return Blend(potential, Opinions(*structure), rests)
+        potential = Opinions(energies + slides, log_spreads)
+        return Blend(potential, self._second_opinions(materials, cells), falls, slides)
+
+    def _second_opinions(
+        self, materials: Sequence[Material], cells: Sequence[RoughCell]
+    ) -> Opinions:
+        """`structure` judges a rough cell once it is relaxed, and a cell at rest as it was given.
+
+        That is nearer DFT's cell than the potential's own minimum is, unless the relaxation only
+        tidied it and `structure` agrees that it became lower.
+        """
+
+        def judged(versions: Sequence[Material], is_needed: np.ndarray) -> np.ndarray:
+            opinions = np.zeros((2, len(cells)))
+            if len(rows := np.flatnonzero(is_needed)):
+                outputs = self.structure.run([versions[row] for row in rows.tolist()])
+                opinions[:, rows] = rounded(outputs["formation_energy"]), outputs["log_spread"]
+            return opinions
+
+        rests, tidyings = np.array([(cell.rest, cell.tidying) for cell in cells]).T
+        given = judged(materials, rests > 0)
+        relaxed = judged(_moved(materials, cells), (rests < 1) | (tidyings > 0))
+        given_shares = rests * (1 - tidyings * (relaxed[0] < given[0]))
+        return Opinions(*(relaxed + given_shares * (given - relaxed)))
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,11 @@ _LOOSEST_CONTACT = 1.2
 _SWELLING = 0.3
 # In eV/atom. The potential's errors alone make it expect a fall of up to the first from a cell that
 # DFT has relaxed, and seldom one of the second.
-_RESTING_FALL, _ROUGH_FALL = 0.015, 0.05
+_RESTING_FALL, _ROUGH_FALL = 0.025, 0.08
+# Half of DFT's cells expect a fall below this range, and most slightly rattled ones one above it.
+_UNTIDY_FALLS = (0.002, 0.006)
+# A cell that slides further than this has left the minimum that it was given in.
+_LEAVING_SLIDES = (0.025, 0.05)
 
 
 class RoughCell:
@@ -50,11 +54,15 @@ class RoughCell:
         return self.is_bulk and not self.has_collapsed
 
     @property
+    def expected_fall(self) -> float:
+        """In eV/atom, how far the forces on the given cell foretold that it would fall."""
+        is_as_given = self.start is self.given and self.may_move
+        return self.relaxation.expected_fall if is_as_given else np.inf
+
+    @property
     def rest(self) -> float:
         """From 0 for a cell that was given rough, to 1 for one that DFT may have relaxed."""
-        if self.start is not self.given or not self.may_move:
-            return 0.0
-        return float(np.interp(self.relaxation.expected_fall, (_RESTING_FALL, _ROUGH_FALL), (1, 0)))
+        return float(np.interp(self.expected_fall, (_RESTING_FALL, _ROUGH_FALL), (1, 0)))
 
     @property
     def slide(self) -> float:
@@ -62,7 +70,13 @@ class RoughCell:
 
         The potential misses some shallow minima in which DFT stays.
         """
-        return self.rest * max(-self.relaxation.energy_change - self.relaxation.expected_fall, 0.0)
+        return self.rest * max(-self.relaxation.energy_change - self.expected_fall, 0.0)
+
+    @property
+    def tidying(self) -> float:
+        """From 0 to 1, how surely the cell was given a little off the minimum that it ended at."""
+        was_off = np.interp(self.expected_fall, _UNTIDY_FALLS, (0, 1))
+        return float(was_off * np.interp(self.slide, _LEAVING_SLIDES, (1, 0)))
 
     def summary(self) -> RelaxedCell:
         relaxation = self.relaxation

@@ -222,4 +222,4 @@ def _ceilings(estimates: Estimates, is_predicted: Mask) -> Column:
         for notice in notices:
             if is_predicted[row] or notice.code == "sparse_cell":
                 ceilings[row] = min(ceilings[row], _CEILINGS.get(notice.code, 1.0))
-    return ceilings
+    return np.asarray(ceilings)

@@ -101,13 +101,16 @@ def _calibrate(
     """Fills the card's calibration in order: the odds of stability depend on the widths."""
     widths, odds = model.card.calibration.log_half_widths, model.card.calibration.stable_logits
     key, labelled = known.estimates.calibration_key, [known, *new]
+    has_learnt_known = isinstance(model, NequixPotential)
     if not isinstance(model, HullNetwork):
-        widths[key] = fit_widths([(run.estimates, run.errors) for run in labelled])
+        errors = [(run.estimates, run.errors) for run in labelled]
+        widths[key] = fit_widths(errors, has_learnt_known)
     widths[f"{key}/learned"] = fit_widths(
         [
             (run.estimates, run.on_learned_hull().verdicts.distances - run.rows.energy_above_hull)
             for run in labelled
-        ]
+        ],
+        has_learnt_known,
     )
     cases = [(run.on_learned_hull(), run.is_stable) for run in (*labelled, *absent)]
     odds[f"{key}/learned"] = fit_odds(cases, "learned")

@@ -16,10 +16,11 @@ from hullcast.thermo.stability import HullMethod
 _LEAST_KNOWN_COVERAGE = 0.885
 
 
-def fit_widths(cases: Sequence[tuple[Estimates, np.ndarray]]) -> Weights:
+def fit_widths(cases: Sequence[tuple[Estimates, np.ndarray]], has_learnt_known: bool) -> Weights:
     """Quantile regression of the error's logarithm, less what warnings will add to the width.
 
     The first case is of known compounds. Any others, of new ones, set the widths' overall size.
+    They alone set the slopes too for a model that has learnt the known ones, and so hardly errs.
     """
     names = ["constant", *cases[0][0].error_signals]
     features = [_features(e.error_signals, names, len(errors)) for e, errors in cases]
@@ -28,7 +29,9 @@ def fit_widths(cases: Sequence[tuple[Estimates, np.ndarray]]) -> Weights:
         for e, errors in cases
     ]
     regression = QuantileRegressor(quantile=COVERAGE, alpha=0, fit_intercept=False)
-    coefficients = regression.fit(np.vstack(features), np.concatenate(targets)).coef_
+    fitted = slice(1 if has_learnt_known and len(cases) > 1 else 0, None)
+    regression.fit(np.vstack(features[fitted]), np.concatenate(targets[fitted]))
+    coefficients = regression.coef_
     if len(cases) > 1:
         known, *new = (y - x @ coefficients for x, y in zip(features, targets, strict=True))
         coefficients[0] += max(

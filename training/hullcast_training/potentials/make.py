@@ -79,6 +79,8 @@ def _train_round(labels: LabelFolder, number: int) -> None:
         trainer = PotentialTrainer()
         if number > 1:
             restore(trainer, _checkpoint(labels, number - 1))
+        if plan.starts_afresh:
+            trainer.renew_optimizer()
         setup = TrainingSetup(
             trainer,
             _batches(labels, number).epoch,
@@ -98,8 +100,10 @@ def _checkpoint(labels: LabelFolder, number: int) -> Path:
 
 
 def _training_files(labels: LabelFolder, number: int) -> list[Path]:
-    """All labels so far, with any of DFT's last."""
-    shards = [path for earlier in range(1, number + 1) for path in labels.shards(earlier)]
+    """All labels since the last fresh start, with any of DFT's last."""
+    shards: list[Path] = []
+    for earlier, plan in enumerate(labels.rounds[:number], 1):
+        shards = ([] if plan.starts_afresh else shards) + labels.shards(earlier)
     return shards + ([labels.dft_labels("train")] if labels.rounds[number - 1].dft_share else [])
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class Round(NamedTuple):
-    """New labels, and then training on all the labels so far."""
+    """New labels, and then training on all the labels since the last fresh start."""
 
     shards: int
     # The earlier round whose network relaxes this round's cells before they are labelled. Where it
@@ -19,9 +19,26 @@ class Round(NamedTuple):
     # The share of DFT's own cells that an epoch draws. They teach what real crystals look like, but
     # are mostly stable, so a network that ends on all of them puts new compounds too low.
     dft_share: float
+    # Only the weights carry over. The earlier labels have been learnt many times by then, and
+    # without them the epochs are shorter and go to the minima of better students.
+    starts_afresh: bool = False
 
 
-ROUNDS = (Round(24, None, 0, 4, 0.004, 0.0015, 0),)
+ROUNDS = (
+    Round(24, None, 0, 3, 0.003, 0.0, 0),
+    Round(2, None, 0, 2, 0.0025, 0.0025, 1),
+    Round(1, 1, 0.003, 3, 0.0025, 0.0023, 1),
+    Round(15, 2, 0.003, 3, 0.0023, 0.0021, 1),
+    Round(22, 3, 0.003, 3, 0.0021, 0.0019, 1),
+    Round(26, 4, 0.003, 3, 0.0016, 0.00115, 1),
+    Round(30, 5, 0.002, 2, 0.00115, 0.0008, 1),
+    Round(17, 6, 0.001, 2, 0.0008, 0.0007, 0.25),
+    Round(80, 8, 0.001, 4, 0.0006, 0.00055, 0.25, starts_afresh=True),
+    Round(23, 8, 0.001, 3, 0.00055, 0.00048, 0.25),
+    Round(21, 9, 0.001, 2, 0.00048, 0.0004, 0.25),
+    Round(17, 10, 0.001, 2, 0.0004, 0.00032, 0.25),
+    Round(19, 11, 0.001, 5, 0.00032, 0.0, 0.25),
+)
 
 
 def shortened(rounds: Sequence[Round], count: int | None, epochs: int | None) -> list[Round]:

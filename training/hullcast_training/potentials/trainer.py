@@ -41,6 +41,9 @@ class PotentialTrainer(WithOwnLoss):
         lone = {"numbers": tf.ones(1, tf.int32), "bond_vectors": tf.ones((1, 1, 3))}
         self.network.atoms(lone, lambda rows: rows[:, None])
         self.network.built = self.built = True
+        self.renew_optimizer()
+
+    def renew_optimizer(self) -> None:
         self.compile(optimizer=optimizer(0.1, orthogonalising_steps=4), jit_compile=False)
 
     def call(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
