@@ -9,7 +9,7 @@ from hullcast.core.limits import RELAXATION_STEPS
 from hullcast.core.material import Crystal
 from hullcast.core.neighbours import nearest_neighbours
 from hullcast.core.orbits import Orbits, symmetrized
-from hullcast.features.frames import frame_of
+from hullcast.features.frames import Frame, frame_of
 from hullcast.features.radii import COLLAPSED_PACKING, covalent_radii, packing
 from hullcast.features.vacuum import has_vacuum, is_molecular
 from hullcast.models.estimates import RelaxedCell
@@ -23,6 +23,10 @@ _FINISHING_STEPS = 60
 _SPARSE_PACKING, _CROWDED_PACKING = 0.15, 2.0
 # The closest contact of a sparse cell is brought in to this share of the covalent radii's sum.
 _LOOSEST_CONTACT = 1.2
+# Of the covalent radii's sum. No crystal has a contact this close, and no potential has learnt one.
+_JAMMED_CONTACT = 0.615
+# A second try starts from the cell scaled up to this closest contact, within these factors.
+_ROOMY_CONTACT, _ROOMY_SCALES = 0.85, (1.15, 1.6)
 # In volume. A cell that grew less has not fallen apart.
 _SWELLING = 0.3
 # In eV/atom. The potential's errors alone make it expect a fall of up to the first from a cell that
@@ -78,6 +82,16 @@ class RoughCell:
         was_off = np.interp(self.expected_fall, _UNTIDY_FALLS, (0, 1))
         return float(was_off * np.interp(self.slide, _LEAVING_SLIDES, (1, 0)))
 
+    @property
+    def is_jammed(self) -> bool:
+        """Whether it ended with two atoms pressed into each other, in a minimum that isn't real."""
+        return self.may_move and _closest_contact(self.relaxation.end.frame) < _JAMMED_CONTACT
+
+    def start_again_with_room(self, potential: Potential) -> None:
+        contact = _closest_contact(frame_of(self.start, potential.cutoff, self.orbits))
+        self.start = _scaled(self.start, float(np.clip(_ROOMY_CONTACT / contact, *_ROOMY_SCALES)))
+        self.relaxation = Relaxation(self.start, self.orbits)
+
     def summary(self) -> RelaxedCell:
         relaxation = self.relaxation
         return RelaxedCell(
@@ -91,8 +105,8 @@ class RoughCell:
     def fault(self) -> Notice | None:
         if self.has_collapsed:
             message = (
-                "The cell collapsed to an impossible density, so the energy is for the cell as it "
-                "started, and gives no verdict. Check the elements and the coordinates."
+                "The cell collapsed, with atoms impossibly close, so the energy is for the cell as "
+                "it started, and gives no verdict. Check the elements and the coordinates."
             )
             return Notice(code="collapsed", message=message)
         if self.is_bulk and self._has_fallen_apart():
@@ -118,7 +132,12 @@ class RoughCell:
 
 def relax_all(potential: Potential, crystals: Sequence[Crystal]) -> list[RoughCell]:
     cells = list(map(RoughCell, crystals))
-    _advance(potential, cells, RELAXATION_STEPS, negligible_fall=0.0)
+    _advance(potential, cells, RELAXATION_STEPS)
+    jammed = [cell for cell in cells if cell.is_jammed and not cell.relaxation.has_collapsed]
+    for cell in jammed:
+        cell.start_again_with_room(potential)
+    _advance(potential, jammed, RELAXATION_STEPS)
+    _settle(potential, cells)
     for cell in cells:
         if cell.start is not cell.given and packing(cell.given) < COLLAPSED_PACKING:
             # The scaling is part of the change that the user sees.
@@ -131,15 +150,20 @@ def relax_all(potential: Potential, crystals: Sequence[Crystal]) -> list[RoughCe
 def finish_all(finisher: Potential, cells: Sequence[RoughCell]) -> None:
     """Take the last steps with a more accurate potential."""
     _advance(finisher, cells, _FINISHING_STEPS, _NEGLIGIBLE_FALL)
+    _settle(finisher, cells)
 
 
 def _advance(
-    potential: Potential, cells: Sequence[RoughCell], most_steps: int, negligible_fall: float
+    potential: Potential, cells: Sequence[RoughCell], most_steps: int, negligible_fall: float = 0.0
 ) -> None:
     moving = [cell.relaxation for cell in cells if cell.may_move]
     relax(potential, moving, most_steps=most_steps, negligible_fall=negligible_fall)
+
+
+def _settle(potential: Potential, cells: Sequence[RoughCell]) -> None:
+    """Put collapsed cells back at their starts, and score those and any that were not to move."""
     for cell in cells:
-        if cell.relaxation.has_collapsed:
+        if cell.relaxation.has_collapsed or cell.is_jammed:
             # A collapsed cell's energy is the potential's fantasy.
             cell.has_collapsed, cell.relaxation = True, Relaxation(cell.start, cell.orbits)
     relax(potential, [cell.relaxation for cell in cells if not cell.may_move], most_steps=0)
@@ -160,6 +184,13 @@ def _at_usual_density(crystal: Crystal, orbits: Orbits) -> Crystal:
     contacts = np.linalg.norm(vectors, axis=2) / (radii[orbits.centres, None] + radii[sites])
     scale = _LOOSEST_CONTACT / contacts.min()
     return _scaled(crystal, scale) if scale < 1 else crystal
+
+
+def _closest_contact(frame: Frame) -> float:
+    """As a share of the sum of the two covalent radii."""
+    radii, bonds = covalent_radii()[frame.crystal.numbers], frame.bonds
+    sums = radii[frame.orbits.centres][bonds.centre] + radii[bonds.site]
+    return float((np.linalg.norm(bonds.vector, axis=1) / sums).min(initial=np.inf))
 
 
 def _scaled(crystal: Crystal, scale: float) -> Crystal:
