@@ -215,6 +215,22 @@ def test_a_cell_that_collapses_is_answered_as_it_started(monkeypatch):
     assert result.probability_stable <= NO_VERDICT
 
 
+def test_atoms_that_start_pressed_together_come_apart(model, public_predictor):
+    sites = [[0, 0, 0], [1.9, 1.9, 1.55], [1.9, 1.9, 2.45]]
+    pressed = Atoms("SrSeO", positions=sites, cell=[3.8, 3.8, 4], pbc=True)
+    result = public_predictor.relax(pressed, model=model)
+    assert result.relaxation.converged
+    assert result.to_ase().get_distance(1, 2, mic=True) > 1.6
+    assert result.formation_energy_per_atom < -1
+
+
+def test_a_cell_that_stays_jammed_gets_no_verdict(monkeypatch):
+    monkeypatch.setattr(rough_cells, "_JAMMED_CONTACT", 1.5)
+    result = hullcast.Predictor().relax(bulk("MgO", "rocksalt", a=4.2))
+    assert "collapsed" in codes(result)
+    assert result.probability_stable <= NO_VERDICT
+
+
 def test_a_cell_at_rest_that_slides_far_gets_no_verdict(monkeypatch):
     magnesia, predictor = bulk("MgO", "rocksalt", a=4.3), hullcast.Predictor()
     usual, respond = predictor.relax(magnesia), predictor.models["potential"].respond
