@@ -2,7 +2,7 @@
 
 python benchmarks/limits.py [NEQUIX_WEIGHTS]
 
-Linux only. Each case gets a new server with a 2 GB cap on its memory.
+Linux only. Each case gets a new server with a 3 GB cap on its memory.
 """
 
 import json
@@ -18,7 +18,7 @@ from pathlib import Path
 from servers import ENERGY, megabytes, server
 from tabulate import tabulate
 
-MEMORY_CAP = 2 * 1024**3
+MEMORY_CAP = 3 * 1024**3
 BATCH = f"{ENERGY}/batch"
 
 
@@ -55,6 +55,7 @@ CASES = {
     "512 atoms": (ENERGY, rattled_salt(8, 8, 8)),
     "2,000 atoms": (ENERGY, rattled_salt(20, 10, 10)),
     "96 atoms, with `nequix-oam`": (ENERGY, rattled_salt(6, 4, 4) | NEQUIX),
+    "216 atoms, with `nequix-oam`": (ENERGY, rattled_salt(6, 6, 6) | NEQUIX),
     "512 atoms, with `nequix-oam`": (ENERGY, rattled_salt(8, 8, 8) | NEQUIX),
     "1,000 atoms, with `nequix-oam`": (ENERGY, rattled_salt(10, 10, 10) | NEQUIX),
     "96 atoms, with `structure`": (ENERGY, rattled_salt(6, 4, 4) | {"model": "structure"}),

@@ -156,6 +156,12 @@ def test_past_nequixs_limit_the_potential_answers_alone(public_predictor):
         public_predictor.relax(atoms, model="nequix-oam")
 
 
+def test_a_large_cell_gets_nequix_only_by_name(public_predictor):
+    atoms = bulk("Cu", cubic=True) * 4
+    assert public_predictor.relax(atoms).model.name == "potential"
+    assert public_predictor.relax(atoms, model="nequix-oam").model.name == "nequix-oam"
+
+
 def test_a_heap_of_atoms_is_refused():
     heap = bulk("C", "sc", a=0.7) * 8
     heap.set_cell([30, 30, 30])

@@ -12,9 +12,10 @@ LONGEST_CELL_EDGE = 300.0  # Å
 CLOSEST_SITES = 0.5  # Å
 
 RELAXATION_STEPS = 300
-# Beyond these, `potential` answers alone. Nequix needs megabytes for each atom.
+# Nequix needs about 75 kB for each bond, so a large cell gets it only where it is asked for.
 NEQUIX_ATOMS = 600
-NEQUIX_BONDS = 100_000
+NEQUIX_BONDS = 60_000
+NEQUIX_DEFAULT_BONDS = 15_000
 
 REQUEST_BYTES = 50 * 1024**2
 REQUEST_MATERIALS = 10_000

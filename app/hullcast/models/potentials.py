@@ -12,7 +12,7 @@ from hullcast.models import nequix_file
 from hullcast.models.forces import NetworkOutputs, Response, respond
 from hullcast.models.model import Model
 from hullcast.models.nequix_weights import graph_weights
-from hullcast.models.sessions import CPU, CUDA, Session
+from hullcast.models.sessions import CPU, CUDA, Session, returning_memory
 
 # Bonds in one run. On a CPU, enough to hide its overhead and few enough to stay in cache.
 RUN_BONDS = {CPU: 3000, CUDA: 40_000}
@@ -33,15 +33,19 @@ class OnnxPotential:
     def __init__(self, session: Session, cutoff: Cutoff, weights: Tensors | None = None) -> None:
         self.cutoff = cutoff
         self._session, self._weights = session, weights or {}
+        self._provider = session.get_providers()[0]
         self._inputs = [tensor.name for tensor in session.get_inputs()]
         self._outputs = [tensor.name for tensor in session.get_outputs()]
 
     def respond(self, frames: Sequence[Frame]) -> list[Response]:
-        return respond(self.run, frames, RUN_BONDS[self._session.get_providers()[0]])
+        return respond(self.run, frames, RUN_BONDS[self._provider])
 
     def run(self, tensors: Tensors) -> NetworkOutputs:
         inputs = tensors | self._weights
-        values = self._session.run(self._outputs, {name: inputs[name] for name in self._inputs})
+        is_large = tensors["bond_sites"].size > RUN_BONDS[CPU]
+        options = returning_memory() if is_large and self._provider == CPU else None
+        feed = {name: inputs[name] for name in self._inputs}
+        values = self._session.run(self._outputs, feed, options)
         outputs = dict(zip(self._outputs, (v.astype(np.float64) for v in values), strict=True))
         return NetworkOutputs(**outputs)
 

@@ -35,6 +35,13 @@ def open_session(network: Path, provider: str, *, threads: int = 1) -> Session:
     return session
 
 
+def returning_memory() -> onnxruntime.RunOptions:
+    """For a large run on the CPU. A session otherwise keeps the most that it has ever needed."""
+    options = onnxruntime.RunOptions()
+    options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+    return options
+
+
 def choose_provider(device: Device, network: Path, sample: Tensors) -> str:
     """CUDA if it runs `network` on `sample`, else the CPU."""
     if device == "cpu":

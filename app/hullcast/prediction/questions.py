@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hullcast.core.errors import InputError, Notice
-from hullcast.core.limits import NEQUIX_ATOMS, NEQUIX_BONDS
+from hullcast.core.limits import NEQUIX_ATOMS, NEQUIX_BONDS, NEQUIX_DEFAULT_BONDS
 from hullcast.core.material import Crystal, Material
 from hullcast.core.neighbours import nearest_neighbours
 from hullcast.core.symmetry import LEVELS_FINEST_FIRST
@@ -101,15 +101,15 @@ def _default_model(models: Registry, material: Material) -> Model:
     if material.crystal is None:
         return models.composition
     names = [POTENTIAL_MODEL, STRUCTURE_MODEL]
-    if models[NEQUIX_MODEL].is_installed and _fits_nequix(material.crystal):
+    if models[NEQUIX_MODEL].is_installed and _fits_nequix(material.crystal, NEQUIX_DEFAULT_BONDS):
         names.insert(0, NEQUIX_MODEL)
     return min((models[name] for name in names), key=lambda model: model not in models.own)
 
 
-def _fits_nequix(crystal: Crystal) -> bool:
+def _fits_nequix(crystal: Crystal, most_bonds: int) -> bool:
     atoms = len(crystal.numbers)
     bonds = atoms * 4 / 3 * np.pi * CUTOFF**3 * atoms / crystal.volume
-    return atoms <= NEQUIX_ATOMS and bonds <= NEQUIX_BONDS
+    return atoms <= NEQUIX_ATOMS and bonds <= most_bonds
 
 
 def _check_input(card: Card, material: Material) -> None:
@@ -139,7 +139,7 @@ def check_installed(model: Model) -> None:
 def _check_cell(model: PotentialModel, crystal: Crystal, *, is_relaxed: bool) -> None:
     """A potential's memory goes with its bonds, so cells with far too many are refused."""
     check_installed(model)
-    if model.card.name == NEQUIX_MODEL and not _fits_nequix(crystal):
+    if model.card.name == NEQUIX_MODEL and not _fits_nequix(crystal, NEQUIX_BONDS):
         detail = (
             f"The model {NEQUIX_MODEL} takes up to {NEQUIX_ATOMS} atoms, and {NEQUIX_BONDS:,} "
             f"pairs of them within {CUTOFF:g} Å. Leave out `model` to get one that fits."
