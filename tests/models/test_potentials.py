@@ -102,6 +102,8 @@ def test_running_one_atom_of_each_orbit_changes_nothing(potential):
         ("Fe2", (1.1, 1.6)),
         ("CH", (0.6, 0.8)),
         ("CsPb", (1.6, 2.4)),
+        ("C2", (0.7, 1.1)),
+        ("N2", (0.7, 1.0)),
     ],
 )
 def test_close_atoms_repel(potential, pair, distances):

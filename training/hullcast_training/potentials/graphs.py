@@ -12,12 +12,18 @@ from hullcast_training.potentials.gradients import with_bond_gradients
 from hullcast_training.potentials.labels import STUDENT_CUTOFF
 from hullcast_training.potentials.nequix import nequix
 from hullcast_training.potentials.network import PotentialNetwork
+from hullcast_training.potentials.wall import with_wall
 
 NEQUIX_CUTOFF = Cutoff(base=CUTOFF)
 
 
 def export_student(network: PotentialNetwork) -> bytes:
     return export(with_bond_gradients(network.served), _samples(STUDENT_CUTOFF))
+
+
+def export_potential(network: PotentialNetwork) -> bytes:
+    """Students go without the wall, so that the teacher gets to label the minima they stick in."""
+    return export(with_bond_gradients(with_wall(network.served)), _samples(STUDENT_CUTOFF))
 
 
 def export_nequix(weights: Tensors) -> bytes:

@@ -16,7 +16,12 @@ from hullcast.models.registry import NEQUIX_MODEL, POTENTIAL_MODEL
 from hullcast_training.data import ENERGY_SCALE, read_source, read_structures, supported_elements
 from hullcast_training.fit import TrainingSetup, fit, restore
 from hullcast_training.potentials.examples import Examples
-from hullcast_training.potentials.graphs import NEQUIX_CUTOFF, export_nequix, export_student
+from hullcast_training.potentials.graphs import (
+    NEQUIX_CUTOFF,
+    export_nequix,
+    export_potential,
+    export_student,
+)
 from hullcast_training.potentials.label_folder import LabelFolder
 from hullcast_training.potentials.labels import STUDENT_CUTOFF
 from hullcast_training.potentials.trainer import Batches, PotentialTrainer, energy_error
@@ -45,7 +50,9 @@ def make_potential(labels: LabelFolder, teacher: Potential, models: Path, comman
         "The default for structures: a small, fast potential that relaxes the cell. Its energy "
         "for the relaxed cell is averaged with that of `structure`."
     )
-    network = labels.student_file(last).read_bytes()
+    trainer = PotentialTrainer()
+    restore(trainer, _checkpoint(labels, last))
+    network = export_potential(trainer.network)
     card = _card(POTENTIAL_MODEL, description, STUDENT_CUTOFF, labels.data, data, command, network)
     return write_model(card, network, models)
 
