@@ -121,7 +121,7 @@ def test_new_compounds_from_unrelaxed_cells(public_predictor, model, most_mae, l
     answers = pd.DataFrame(map(dict, public_predictor.predict_ehull_batch(starts, model=model)))
     is_random = rows["sample"] == "random"
     assert mae(answers[is_random], rows[is_random]) <= most_mae
-    assert 0.87 <= coverage(answers, rows) <= 0.94
+    assert 0.87 <= coverage(answers, rows) <= 0.93
 
     exact = public_predictor.predict_ehull_batch(rows[["formula", "formation_energy_per_atom"]])
     truth = exact.to_dataframe().hull_distance

@@ -106,10 +106,11 @@ class Relaxed(_WithPotential):
             slides = blend.slides
         for row in np.flatnonzero(slides > _NOTABLE_SLIDE):
             notices[row].append(_slide_notice(slides[row]))
+        energies = rounded(energies)
         estimates = Estimates(
-            self.card, "structure", materials, rounded(energies), notices, signals
+            self.card, "structure", materials, energies, notices, signals, added_errors=slides
         )
-        return _with_relaxations(replace(estimates, added_errors=slides), cells)
+        return _with_relaxations(estimates, cells)
 
     def blend(self, materials: Sequence[Material], cells: Sequence[RoughCell]) -> Blend:
         falls, slides = np.array([(cell.expected_fall, cell.slide) for cell in cells]).T
