@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -87,6 +87,15 @@ class Rows:
             material.composition: material.symmetry.class_at("space_group")
             for material in highest_first
         }
+
+
+class Searched(NamedTuple):
+    """What a structure search found for a formula that a screen proposed. It is model-labelled."""
+
+    composition: Composition
+    expected_space_group: int  # by the network that proposed it
+    space_group: int  # 0 where no structure was found
+    formation_energy: float  # eV/atom; NaN where no structure was found
 
 
 def take_rows(tensors: Tensors, rows: NDArray[np.integer]) -> Tensors:

@@ -18,6 +18,7 @@ _THREAD_COUNTS = (1, 4)
 # Inputs whose second dimension varies too.
 _RAGGED = (
     *("elements", "fractions", "pooling"),
+    *("part_elements", "part_shares", "part_profiles"),
     *(
         "bond_vectors",
         "bond_sites",

@@ -25,7 +25,7 @@ class TrainingSetup:
 
     network: keras.Model
     batches: Callable[[np.random.Generator], Sequence[Batch]]
-    validation_error: Callable[[], float]
+    validation_error: Callable[[], float] | None
     peak_learning_rate: float
     final_learning_rate: float = 0.0
 
@@ -50,7 +50,8 @@ def fit(setup: TrainingSetup, *, epochs: int, seed: int, checkpoint: Path) -> No
         if not np.isfinite(loss):
             raise FloatingPointError(f"{title}: the loss is {loss}")
         _save(network, checkpoint, epoch + 1)
-        logger.info("%s: loss %.4f, validation MAE %.4f", title, loss, setup.validation_error())
+        error = f", validation MAE {setup.validation_error():.4f}" if setup.validation_error else ""
+        logger.info("%s: loss %.4f%s", title, loss, error)
 
 
 def _state(network: keras.Model) -> list[keras.Variable]:

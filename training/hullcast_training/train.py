@@ -65,7 +65,7 @@ def train_model(
         requires=recipe.requires,
         descriptors=recipe.descriptors,
         supported_elements=tuple(SYMBOLS[z] for z in supported_elements(train)),
-        data=_describe(train, read_source(data)),
+        data=describe(train, read_source(data)),
         training_command=f"hullcast-train fit {recipe.name} --data DATA "
         f"--epochs {epochs} --seed {seed}",
         sha256=hashlib.sha256(network).hexdigest(),
@@ -81,7 +81,7 @@ def write_model(card: Card, network: bytes, models: Path) -> Card:
     return card
 
 
-def _describe(train: Rows, source: str) -> TrainingData:
+def describe(train: Rows, source: str) -> TrainingData:
     groups = Counter(group for material in train if (group := material.symmetry.space_group))
     return TrainingData(
         source=source,

@@ -1,5 +1,7 @@
 """Element symbols and atomic numbers."""
 
+from collections.abc import Iterable
+
 from pymatgen.core import Element
 
 SYMBOLS: dict[int, str] = {z: Element.from_Z(z).symbol for z in range(1, 119)}
@@ -12,3 +14,7 @@ MAX_ATOMIC_NUMBER = 94
 ELECTRONEGATIVITIES: dict[int, float] = {
     z: Element(symbol).data.get("X", 0.0) for z, symbol in SYMBOLS.items()
 }
+
+
+def by_electronegativity(numbers: Iterable[int]) -> list[int]:
+    return sorted(numbers, key=lambda z: (ELECTRONEGATIVITIES[z], z))

@@ -8,10 +8,11 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from hullcast.core.errors import InputError, quote
-from hullcast.core.limits import SCREEN_RESULTS
+from hullcast.core.limits import FORMULA_STRUCTURES, JOB_SEARCHES, SCREEN_RESULTS, SCREEN_SEARCHES
 
 _MOST_REPORTED_FAULTS = 5
 _LARGEST_BOUND = 10_000
+_SEARCHES = "How many of the best candidates outside the references get a structure search"
 
 
 class Request(BaseModel):
@@ -53,6 +54,15 @@ class StabilityRequest(MaterialRequest):
     )
 
 
+class StructuresRequest(Request):
+    """A formula whose crystal structures are sought."""
+
+    formula: str
+    space_group: int | str | None = Field(None, description="Only structures that have it")
+    limit: int = Field(5, ge=1, le=FORMULA_STRUCTURES, description="Most structures to return")
+    model: str | None = Field(None, description="By default, the most accurate potential")
+
+
 Bound = Annotated[int, Field(ge=1, le=_LARGEST_BOUND)]
 
 
@@ -66,6 +76,9 @@ class ScreenOptions(Request):
     min_probability: float | None = Field(None, ge=0, le=1, description="Of being stable")
     in_references: bool | None = Field(None, description="Keep only those in, or not in, them")
     charge_neutral: bool | None = Field(None, description="Keep only those that can, or can't, be")
+    computed: bool | None = Field(
+        None, description="Keep only those that the Materials Project has, or has never, computed"
+    )
 
 
 class ScreenRequest(ScreenOptions):
@@ -73,6 +86,7 @@ class ScreenRequest(ScreenOptions):
 
     system: str | list[str] = Field(description="2 to 6 elements, as Mn-Ni-O or a list")
     limit: int = Field(50, ge=1, le=SCREEN_RESULTS, description="Most candidates to return")
+    structures: int = Field(10, ge=0, le=SCREEN_SEARCHES, description=_SEARCHES)
 
 
 class CampaignRequest(ScreenOptions):
@@ -82,6 +96,7 @@ class CampaignRequest(ScreenOptions):
         description="2 to 6 choices. Each is a symbol, a group such as `3d metals`, or a list"
     )
     limit: int = Field(1000, ge=1, le=SCREEN_RESULTS, description="Most candidates to keep, in all")
+    structures: int = Field(10, ge=0, le=JOB_SEARCHES, description=f"{_SEARCHES}, in all")
 
 
 _FIELDS = [

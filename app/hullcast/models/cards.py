@@ -13,6 +13,7 @@ from hullcast.features.frames import Cutoff
 
 CARD_FILE = "card.json"
 NETWORK_FILE = "model.onnx"
+LIBRARY_FILE = "types.npz"
 
 Basis = Literal["formula", "symmetry", "structure"]
 Requirement = Literal["formula", "structure"] | SymmetryLevel
@@ -47,7 +48,9 @@ class Card(_Part):
 
     name: str
     description: str
-    predicts: Literal["formation_energy", "hull_distance", "energy_forces_stress"]
+    predicts: Literal[
+        "formation_energy", "hull_distance", "energy_forces_stress", "structure_types"
+    ]
     requires: Requirement = Field(description="The least that must be known of a material")
     descriptors: tuple[str, ...] = Field(description="The network's inputs")
     cutoff: Cutoff | None = Field(default=None, description="How far a potential's bonds reach")
@@ -55,6 +58,9 @@ class Card(_Part):
     data: TrainingData
     training_command: str
     sha256: str = Field(description="Checksum of the ONNX file")
+    library_sha256: str | None = Field(
+        default=None, description="Of the structure types", exclude_if=lambda value: value is None
+    )
     calibration: Calibration = Calibration()
     test_figures: dict[str, dict[str, float]] = Field(
         default={}, description="By task, on the test split. Errors are in eV/atom"

@@ -92,7 +92,12 @@ class Relaxed(_WithPotential):
         return f"{super().fingerprint} {self.structure.fingerprint}"
 
     def estimate(self, materials: Sequence[Material]) -> Estimates:
-        cells = relax_all(self.potential, crystals_of(materials))
+        return self.estimate_relaxed(materials, relax_all(self.potential, crystals_of(materials)))
+
+    def estimate_relaxed(
+        self, materials: Sequence[Material], cells: Sequence[RoughCell]
+    ) -> Estimates:
+        """For cells that `potential` has relaxed already."""
         blend = self.blend(materials, cells)
         energies = blend.energies(self.potential.card.calibration.blend)
         signals = blend.error_signals() | families([m.composition for m in materials])
@@ -164,11 +169,18 @@ class RelaxedForOwnNetwork:
         return "structure"
 
     def estimate(self, materials: Sequence[Material]) -> Estimates:
-        cells = relax_all(self.potential, crystals_of(materials))
+        return self.estimate_relaxed(materials, relax_all(self.potential, crystals_of(materials)))
+
+    def estimate_relaxed(
+        self, materials: Sequence[Material], cells: Sequence[RoughCell]
+    ) -> Estimates:
         estimates = self.structure.estimate(_moved(materials, cells))
         return _with_relaxations(
             replace(estimates, materials=materials, elastic_energies=0.0), cells
         )
+
+
+RelaxingModel = Relaxed | RelaxedForOwnNetwork
 
 
 def _opinions(

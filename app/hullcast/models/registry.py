@@ -22,6 +22,7 @@ from hullcast.models.networks import (
 )
 from hullcast.models.potentials import NequixPotential, PotentialModel
 from hullcast.models.sessions import Device, choose_provider
+from hullcast.models.type_ranker import TypeRanker
 
 ModelT = TypeVar("ModelT", bound=Model)
 # Is told a model's name, how many runs its network has just made, and on how many materials.
@@ -32,6 +33,7 @@ COMPOSITION_MODEL = "composition"
 STRUCTURE_MODEL = "structure"
 POTENTIAL_MODEL = "potential"
 NEQUIX_MODEL = "nequix-oam"
+TYPES_MODEL = "structure-types"
 # The paper's hull network takes a formation energy, which this model predicts for it.
 ENERGY_MODEL_OF_HULL_NETWORK = "dnn-space-group"
 
@@ -60,12 +62,17 @@ class Registry:
 
     def check_calibrated(self) -> None:
         """A model without a calibration has no intervals, and so may not answer."""
-        for model in self.own:
+        for model in self.energy_models:
             if not model.card.calibration.log_half_widths:
                 raise SetupError(
                     f"The model {model.network.parent} is not calibrated. "
                     "Run `hullcast-train calibrate`."
                 )
+
+    @property
+    def energy_models(self) -> list[Model]:
+        """The folder's own models that give energies, and so have errors to calibrate and score."""
+        return [model for model in self.own if not isinstance(model, TypeRanker)]
 
     def __iter__(self) -> Iterator[Model]:
         return iter(self._models.values())
@@ -84,6 +91,10 @@ class Registry:
     @property
     def composition(self) -> CompositionNetwork:
         return self.get(COMPOSITION_MODEL, CompositionNetwork)
+
+    @property
+    def types(self) -> TypeRanker:
+        return self.get(TYPES_MODEL, TypeRanker)
 
     @cached_property
     def provider(self) -> str:
@@ -106,6 +117,8 @@ class Registry:
 def _kind_of(card: Card) -> type[Model]:
     if card.predicts == "energy_forces_stress":
         return NequixPotential if card.name == NEQUIX_MODEL else PotentialModel
+    if card.predicts == "structure_types":
+        return TypeRanker
     if card.predicts == "hull_distance":
         return HullNetwork
     if "element_lists" in card.descriptors:

@@ -1,7 +1,8 @@
 """Relaxes many crystals together, each within its own symmetry."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from hullcast.core.interruption import checkpoint
 from hullcast.core.limits import RELAXATION_STEPS
 from hullcast.core.material import Crystal
 from hullcast.core.orbits import Orbits
@@ -22,6 +23,7 @@ class Relaxation:
         self.steps = 0
         self.converged = False
         self.has_collapsed = False
+        self.is_given_up = False
         # In eV/atom. Each potential's share is measured on that potential.
         self.energy_change = 0.0
         # In eV/atom, the fall that the start's forces and stress led the first step to expect.
@@ -48,10 +50,24 @@ def relax(
     A relaxation that has run before goes on from where it ended. It also counts as converged
     once the rest of the way is expected to gain less than `negligible_fall`, in eV/atom.
     """
+    for _ in relaxation_steps(potential, relaxations, most_steps, negligible_fall):
+        pass
+
+
+def relaxation_steps(
+    potential: Potential,
+    relaxations: Sequence[Relaxation],
+    most_steps: int,
+    negligible_fall: float = 0.0,
+) -> Iterator[int]:
+    """As `relax`, with a pause after each step, in which any may be given up."""
     active = [(r, NeighbourList(r.orbits, potential.cutoff, _SKIN)) for r in relaxations]
     for relaxation in relaxations:
         relaxation.descent.restart()
     for step in range(most_steps + 1):
+        if not active:
+            return
+        checkpoint()
         frames = [neighbours.frame(r.descent.trial) for r, neighbours in active]
         unfinished = []
         for pair, frame, response in zip(active, frames, potential.respond(frames), strict=True):
@@ -67,5 +83,5 @@ def relax(
                 relaxation.check_collapse()
                 if not relaxation.has_collapsed:
                     unfinished.append(pair)
-        if not (active := unfinished):
-            return
+        yield step
+        active = [pair for pair in unfinished if not pair[0].is_given_up]

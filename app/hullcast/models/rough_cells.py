@@ -41,7 +41,9 @@ _LEAVING_SLIDES = (0.025, 0.05)
 class RoughCell:
     """A crystal, with the relaxation that starts from it."""
 
-    def __init__(self, crystal: Crystal) -> None:
+    def __init__(self, crystal: Crystal, *, is_built: bool = False) -> None:
+        # A cell that hullcast built can't be one that DFT left, however near rest it is.
+        self._is_built = is_built
         self.given, self.orbits = symmetrized(crystal)
         # A slab or a molecule would only drift in its box, so it is left as it is.
         self.is_bulk = not has_vacuum(crystal)
@@ -60,7 +62,7 @@ class RoughCell:
     @property
     def expected_fall(self) -> float:
         """In eV/atom, how far the forces on the given cell foretold that it would fall."""
-        is_as_given = self.start is self.given and self.may_move
+        is_as_given = self.start is self.given and self.may_move and not self._is_built
         return self.relaxation.expected_fall if is_as_given else np.inf
 
     @property
@@ -132,6 +134,12 @@ class RoughCell:
 
 def relax_all(potential: Potential, crystals: Sequence[Crystal]) -> list[RoughCell]:
     cells = list(map(RoughCell, crystals))
+    relax_cells(potential, cells)
+    return cells
+
+
+def relax_cells(potential: Potential, cells: Sequence[RoughCell]) -> None:
+    """From where each has got to."""
     _advance(potential, cells, RELAXATION_STEPS)
     jammed = [cell for cell in cells if cell.is_jammed and not cell.relaxation.has_collapsed]
     for cell in jammed:
@@ -144,7 +152,6 @@ def relax_all(potential: Potential, crystals: Sequence[Crystal]) -> list[RoughCe
             frames = [frame_of(c, potential.cutoff, cell.orbits) for c in (cell.given, cell.start)]
             given, start = potential.respond(frames)
             cell.relaxation.energy_change += (start.energy - given.energy) / len(cell.given.numbers)
-    return cells
 
 
 def finish_all(finisher: Potential, cells: Sequence[RoughCell]) -> None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hullcast.core.composition import Composition
 from hullcast.core.errors import InputError, Notice
 from hullcast.core.limits import NEQUIX_ATOMS, NEQUIX_BONDS, NEQUIX_DEFAULT_BONDS
 from hullcast.core.material import Crystal, Material
@@ -15,7 +16,7 @@ from hullcast.models.cards import Card
 from hullcast.models.model import EnergyModel, Model
 from hullcast.models.nequix_weights import CUTOFF
 from hullcast.models.networks import EnergyNetwork, HullNetwork, StructureNetwork
-from hullcast.models.potential_energies import AsGiven, Relaxed, RelaxedForOwnNetwork
+from hullcast.models.potential_energies import AsGiven, Relaxed, RelaxedForOwnNetwork, RelaxingModel
 from hullcast.models.potentials import PotentialModel
 from hullcast.models.registry import (
     ENERGY_MODEL_OF_HULL_NETWORK,
@@ -24,6 +25,7 @@ from hullcast.models.registry import (
     STRUCTURE_MODEL,
     Registry,
 )
+from hullcast.models.type_ranker import TypeRanker
 
 # No crystal has so many atoms within so many Å of another. Diamond has 28.
 _HEAP_ATOMS, _HEAP_RADIUS = 100, 3.0
@@ -45,6 +47,8 @@ def choose_models(
 ) -> tuple[EnergyModel, HullNetwork | None]:
     """What gives the energy and, where the paper's hull network is named, that network."""
     model = _default_model(models, material) if name is None else models[name]
+    if isinstance(model, TypeRanker):
+        raise unsuitable(model.card, "ranks structure types, and gives no energy")
     model.card.check_elements(material.composition.numbers)
     _check_input(model.card, material)
     if isinstance(model, HullNetwork):
@@ -77,6 +81,23 @@ def with_potential(model: PotentialModel, *, relax: bool) -> AsGiven | Relaxed:
     return Relaxed(potential, finisher, structure=structure)
 
 
+def relaxing_model(models: Registry, composition: Composition, name: str | None) -> RelaxingModel:
+    """For the cells of a structure search, which are small enough for any potential."""
+    model = _structure_model(models, fits_nequix=True) if name is None else models[name]
+    potential = models.get(POTENTIAL_MODEL, PotentialModel)
+    if name is not None and not isinstance(model, PotentialModel):
+        raise unsuitable(model.card, "is no potential, and can't relax a cell")
+    check_installed(model)
+    for needed in (model, potential, models.types, model.registry.composition):
+        needed.card.check_elements(composition.numbers)
+    if isinstance(model, StructureNetwork):
+        return RelaxedForOwnNetwork(potential, model)
+    assert isinstance(model, PotentialModel)
+    relaxed = with_potential(model, relax=True)
+    assert isinstance(relaxed, Relaxed)
+    return relaxed
+
+
 def ignored_input(question: Question, relax: bool | None) -> list[Notice]:
     """Warnings for what was given and doesn't count."""
     model, material = question.hull_network or question.energy_model, question.material
@@ -97,11 +118,15 @@ def ignored_input(question: Question, relax: bool | None) -> list[Notice]:
 
 
 def _default_model(models: Registry, material: Material) -> Model:
-    """For a structure, the most accurate that fits, with a user's own before the shipped ones."""
     if material.crystal is None:
         return models.composition
+    return _structure_model(models, _fits_nequix(material.crystal, NEQUIX_DEFAULT_BONDS))
+
+
+def _structure_model(models: Registry, fits_nequix: bool) -> Model:
+    """The most accurate that fits, with a user's own before the shipped ones."""
     names = [POTENTIAL_MODEL, STRUCTURE_MODEL]
-    if models[NEQUIX_MODEL].is_installed and _fits_nequix(material.crystal, NEQUIX_DEFAULT_BONDS):
+    if models[NEQUIX_MODEL].is_installed and fits_nequix:
         names.insert(0, NEQUIX_MODEL)
     return min((models[name] for name in names), key=lambda model: model not in models.own)
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from hullcast.core.material import Material
 from hullcast.core.space_group import space_group_of_crystal
+from hullcast.io.structures.writers import write_cif, write_poscar
 from hullcast.models.estimates import Estimates
 from hullcast.prediction.hull_distances import HullDistances
 from hullcast.prediction.results import Product, ReferenceEntry, Relaxation, Version, interval
@@ -57,6 +58,16 @@ def stability_fields(table: HullDistances, row: int) -> Fields:
         fields["hull_distance_interval"] = interval(distance, verdicts.half_widths[row])
         fields["model"] = Version.of(estimates.card)
     return fields
+
+
+def relaxed_fields(table: HullDistances, row: int) -> Fields:
+    assert table.estimates
+    assert table.estimates.relaxed
+    crystal = table.estimates.relaxed[row].crystal
+    return stability_fields(table, row) | {
+        "cif": write_cif(crystal),
+        "poscar": write_poscar(crystal),
+    }
 
 
 def _identity(material: Material) -> Fields:

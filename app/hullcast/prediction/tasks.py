@@ -9,13 +9,12 @@ import numpy as np
 from hullcast.core.errors import InputError
 from hullcast.core.material import Material
 from hullcast.io.requests import MaterialRequest, StabilityRequest
-from hullcast.io.structures.writers import write_cif, write_poscar
 from hullcast.models.networks import EnergyNetwork, HullNetwork
 from hullcast.models.registry import POTENTIAL_MODEL, Registry
 from hullcast.prediction.hull_distances import HullDistances, HullSources, hull_distances
 from hullcast.prediction.questions import Question, choose_models, unsuitable
 from hullcast.prediction.results import FormationEnergy, Prediction, RelaxedStructure, Stability
-from hullcast.prediction.rows import formation_energy_fields, stability_fields
+from hullcast.prediction.rows import formation_energy_fields, relaxed_fields, stability_fields
 from hullcast.thermo.references import References
 
 ResultT_co = TypeVar("ResultT_co", bound=Prediction, covariant=True)
@@ -148,15 +147,7 @@ class RelaxationTask(_HullTask):
 
     def answer(self, questions: Sequence[Question]) -> list[RelaxedStructure]:
         table = self._table(questions)
-        assert table.estimates
-        return [
-            RelaxedStructure(
-                **stability_fields(table, row),
-                cif=write_cif(cell.crystal),
-                poscar=write_poscar(cell.crystal),
-            )
-            for row, cell in enumerate(table.estimates.relaxed or ())
-        ]
+        return [RelaxedStructure(**relaxed_fields(table, row)) for row in range(len(questions))]
 
 
 def _given_energy(request: MaterialRequest) -> float | None:

@@ -3,28 +3,53 @@
 from collections.abc import Collection
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from hullcast.models import nequix_file
 from hullcast.models.nequix_weights import graph_weights
 from hullcast.models.potentials import NequixPotential
-from hullcast.models.registry import NEQUIX_MODEL, POTENTIAL_MODEL, SHIPPED_MODELS, Registry
+from hullcast.models.registry import (
+    COMPOSITION_MODEL,
+    NEQUIX_MODEL,
+    POTENTIAL_MODEL,
+    SHIPPED_MODELS,
+    TYPES_MODEL,
+    Registry,
+)
 from hullcast.prediction.questions import check_installed
 from hullcast.settings import read_settings
 from hullcast_training.cli.options import CHECKPOINTS, Checkpoints, Data, Seed, check_names
+from hullcast_training.data import read_phases
 from hullcast_training.potentials.label_folder import LabelFolder
 from hullcast_training.potentials.rounds import ROUNDS, shortened
 
+if TYPE_CHECKING:
+    from hullcast_training.searched_labels import SearchedLabels
+
 _MODELS = Path("trained-models")
 _SHARD_CELLS = 2000
+_SEARCHES = 16_000
+# More searched formulas than this would drown a small set of DFT results.
+_ROWS_PER_SEARCH = 7
 
 Models = Annotated[Path, typer.Option(help="The folder of models, one subfolder each.")]
 Names = Annotated[list[str] | None, typer.Argument(help="By default, all of the folder's.")]
 ShardCells = Annotated[
     int, typer.Option(min=10, help="Cells in each file of labels for `potential`.")
 ]
+Searches = Annotated[
+    int | None,
+    typer.Option(
+        min=0, help=f"Formulas to label for `composition`. By default, up to {_SEARCHES:,}."
+    ),
+]
+
+
+class Learner(StrEnum):
+    POTENTIAL = POTENTIAL_MODEL
+    COMPOSITION = COMPOSITION_MODEL
 
 
 class ScoredSplit(StrEnum):
@@ -34,15 +59,23 @@ class ScoredSplit(StrEnum):
 
 def label(
     data: Data,
+    name: Annotated[Learner, typer.Argument(help="The model that will learn.")] = Learner.POTENTIAL,
     checkpoints: Checkpoints = CHECKPOINTS,
     part: Annotated[int, typer.Option(min=1, help="Which of the --parts this process makes.")] = 1,
     parts: Annotated[int, typer.Option(min=1, help="Processes that share the work.")] = 1,
     shard_cells: ShardCells = _SHARD_CELLS,
+    searches: Searches = None,
     seed: Seed = 0,
 ) -> None:
-    """Have Nequix label cells for `potential`. `fit potential` makes any that are missing."""
+    """Make labels ahead of `fit`, on several cores. `fit` makes any that are missing."""
     if part > parts:
         raise typer.BadParameter("--part can't be more than --parts.")
+    if name == Learner.COMPOSITION:
+        searched = _searched_labels(data, checkpoints, searches, None, seed)
+        if (done := len(searched.label(part - 1, parts))) < searched.searches:
+            typer.echo("The next round waits for the other parts. Then run this again.")
+        typer.echo(f"Complete rounds hold {done:,} of {searched.searches:,} formulas.")
+        return
     labels, teacher = LabelFolder(data, checkpoints, ROUNDS, shard_cells, seed), _teacher(data)
     for number in range(1, len(ROUNDS) + 1):
         if not labels.can_label(number):
@@ -54,7 +87,7 @@ def label(
 
 def fit(
     names: Annotated[
-        list[str], typer.Argument(help="Models by name, or `all` but the potentials.")
+        list[str], typer.Argument(help="Models by name, or `all` but the potentials and the types.")
     ],
     data: Data,
     models: Models = _MODELS,
@@ -64,20 +97,34 @@ def fit(
         int, typer.Option(min=1, max=len(ROUNDS), help="Of labelling and training `potential`.")
     ] = len(ROUNDS),
     shard_cells: ShardCells = _SHARD_CELLS,
+    searches: Searches = None,
     seed: Seed = 0,
 ) -> None:
     """Train models on the train split and export them. Follow with `calibrate`."""
     from hullcast_training.potentials.make import make_nequix, make_potential
     from hullcast_training.recipes import RECIPES
+    from hullcast_training.structure_types.make import EPOCHS, make_structure_types
     from hullcast_training.train import train_model
 
-    check_names(set(names) - {"all"}, [*RECIPES, POTENTIAL_MODEL, NEQUIX_MODEL])
+    check_names(set(names) - {"all"}, [*RECIPES, TYPES_MODEL, POTENTIAL_MODEL, NEQUIX_MODEL])
     for name in dict.fromkeys(
         n for asked in names for n in (RECIPES if asked == "all" else [asked])
     ):
         if name == NEQUIX_MODEL:
             weights = graph_weights(nequix_file.read_from(_weights_folder(data)))
             card = make_nequix(weights, data, models)
+        elif name == COMPOSITION_MODEL:
+            card = _searched_labels(data, checkpoints, searches, epochs, seed).make_composition(
+                models
+            )
+        elif name == TYPES_MODEL:
+            card = make_structure_types(
+                data=data,
+                models=models,
+                checkpoints=checkpoints,
+                epochs=epochs or EPOCHS,
+                seed=seed,
+            )
         elif name == POTENTIAL_MODEL:
             labels = LabelFolder(
                 data, checkpoints, shortened(ROUNDS, rounds, epochs), shard_cells, seed
@@ -136,6 +183,19 @@ def _registry(data: Path, models: Path, names: Collection[str]) -> Registry:
         if not names or model.card.name in names:
             check_installed(model)
     return registry
+
+
+def _searched_labels(
+    data: Path, checkpoints: Path, searches: int | None, epochs: int | None, seed: int
+) -> "SearchedLabels":
+    from hullcast_training.recipes import RECIPES
+    from hullcast_training.searched_labels import SearchedLabels
+
+    if searches is None:
+        searches = min(len(read_phases(data, "train")) // _ROWS_PER_SEARCH, _SEARCHES)
+    searcher = Registry(SHIPPED_MODELS, data_dir=_weights_folder(data))
+    epochs = epochs or RECIPES[COMPOSITION_MODEL].epochs
+    return SearchedLabels(data, checkpoints, searcher, searches, epochs, seed)
 
 
 def _teacher(data: Path) -> NequixPotential:

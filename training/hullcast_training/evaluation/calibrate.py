@@ -41,7 +41,7 @@ _KNOWN_CELLS = 1000
 def calibrate_models(data: Path, registry: Registry, names: Collection[str] = ()) -> None:
     """The named models of the folder or, by default, all."""
     references = read_references(data)
-    models = [model for model in registry.own if not names or model.card.name in names]
+    models = [model for model in registry.energy_models if not names or model.card.name in names]
     for model in sorted(models, key=_turn):
         # Whatever is not fitted yet reads as empty weights, which later steps replace.
         blank = Calibration.model_construct(

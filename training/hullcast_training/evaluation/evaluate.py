@@ -50,7 +50,7 @@ def evaluate_models(
     references = read_references(data)
     new = read_new_compounds(data, split, references)
     evaluation = Evaluation()
-    for model in (model for model in registry.own if not names or model.card.name in names):
+    for model in (m for m in registry.energy_models if not names or m.card.name in names):
         _score_known(evaluation, model, data, split, references)
         if new and isinstance(model, PotentialModel | StructureNetwork):
             _score_new(evaluation, model, new, references)

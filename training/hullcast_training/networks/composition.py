@@ -23,6 +23,9 @@ _HIDDEN = 256
 _BLOCKS = 3
 _SYMMETRY_BLOCKS = 2
 _HEADS = 4
+_SEARCH_LEEWAY = 0.4
+# Of a searched energy in a given space group, beside a phase that DFT computed in it.
+_SEARCH_WEIGHT = 0.5
 
 
 class Slots:
@@ -104,25 +107,30 @@ class CompositionNetwork(WithOwnLoss):
         def distance_loss(prefix: str) -> Tensor:
             error = outputs[f"{prefix}distance"] - targets[f"{prefix}distance"]
             is_stable = ops.cast(targets[f"{prefix}distance"] <= STABILITY_THRESHOLD, "float32")
-            return (
+            energy_loss = (
                 0.7 * smooth_absolute(error + hull_error)
                 + 0.3 * smooth_absolute(error)
-                + 0.02 * _binary_loss(is_stable, outputs[f"{prefix}stable_logit"])
                 + 0.002 * spread_loss(outputs[f"{prefix}log_spread"], error + hull_error)
             )
+            # A search gives an upper bound, so lying below its energy is the smaller fault.
+            leeway = _SEARCH_LEEWAY * (1 - targets["is_real"]) * ops.relu(-error)
+            stable_loss = _binary_loss(is_stable, outputs[f"{prefix}stable_logit"])
+            return targets["has_energy"] * (energy_loss - leeway) + 0.02 * stable_loss
 
         group_loss = ops.sparse_categorical_crossentropy(
             targets["lowest_space_group"], outputs["space_group_logits"], from_logits=True
         )
+        is_searched = targets["is_searched"]
         plausible_loss = _binary_loss(targets["is_real"], outputs["plausible_logit"])
         return (
-            weighted_mean(distance_loss(""), targets["is_real"])
+            weighted_mean(distance_loss(""), targets["is_real"] + _SEARCH_WEIGHT * is_searched)
             + weighted_mean(
-                0.6 * distance_loss("lowest_") + 0.015 * group_loss,
-                targets["share"] * targets["is_real"],
+                0.6 * distance_loss("lowest_") + 0.015 * group_loss * targets["is_real"],
+                targets["share"] * (targets["is_real"] + is_searched),
             )
             + weighted_mean(
-                0.6 * smooth_absolute(hull_error) + 0.05 * plausible_loss, targets["share"]
+                0.6 * smooth_absolute(hull_error) + 0.05 * plausible_loss * (1 - is_searched),
+                targets["share"],
             )
         )
 

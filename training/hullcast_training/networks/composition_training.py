@@ -1,14 +1,16 @@
 """What the composition network learns from: phases, and compositions that nobody computed."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hullcast.core.material import Material
-from hullcast.core.symmetry import CLASS_COUNTS, SymmetryLevel
+from hullcast.core.symmetry import CLASS_COUNTS, SYMMETRY_OF_SPACE_GROUP, SymmetryLevel
 from hullcast.features.descriptors import Tensors, featurize
-from hullcast_training.data import MOST_ELEMENTS, Rows
+from hullcast.thermo.phases import PhaseTable
+from hullcast_training.data import MOST_ELEMENTS, Rows, Searched
 from hullcast_training.fit import Batch, TrainingSetup
 from hullcast_training.negatives import absent_compositions, implied_hull
 from hullcast_training.networks.composition import CompositionNetwork
@@ -25,9 +27,14 @@ _NEGATIVE_CHANCE = 0.07
 _COARSE_CHANCE = 0.1
 
 
-def composition_setup(train: Rows, validation: Rows) -> TrainingSetup:
+def composition_setup(
+    train: Rows, validation: Rows, searched: Sequence[Searched] = ()
+) -> TrainingSetup:
     network = CompositionNetwork()
-    examples = _examples(train)
+    hull = implied_hull(train.lowest(None))
+    examples = _examples(train, hull)
+    if searched:
+        examples = _joined(examples, _searched_examples(searched, hull))
     network(_batch(examples, _pack(examples, np.arange(2)))[0])
     network.compile(optimizer=optimizer(weight_decay=0.2))
 
@@ -51,7 +58,7 @@ def composition_setup(train: Rows, validation: Rows) -> TrainingSetup:
     return TrainingSetup(network, batches, validation_error, peak_learning_rate=4e-3)
 
 
-def _examples(train: Rows) -> Tensors:
+def _examples(train: Rows, hull: PhaseTable) -> Tensors:
     """One table of inputs and targets: phases at each level of symmetry, then negatives."""
     lowest = train.lowest(None)
     lowest_distance = dict(
@@ -73,7 +80,7 @@ def _examples(train: Rows) -> Tensors:
         _NEGATIVES_PER_PHASE * len(train),
         np.random.default_rng(0),
     )
-    absent_hull = [point.energy for point in implied_hull(lowest).hull_at(absent)]
+    absent_hull = [point.energy for point in hull.hull_at(absent)]
 
     def column(real: ArrayLike, negative: ArrayLike, dtype: str = "float32") -> np.ndarray:
         parts = np.broadcast_to(real, len(phases)), np.broadcast_to(negative, len(absent))
@@ -84,12 +91,54 @@ def _examples(train: Rows) -> Tensors:
             np.repeat(list(levels.values()), [len(t) for t in tables]), _NEGATIVE_CHANCE
         ),
         "is_real": column(1, 0),
+        "is_searched": column(0, 0),
+        "has_energy": column(1, 0),
         # Each polymorph repeats its composition. Much-studied ones keep some of that weight.
         "share": column([polymorphs[m.composition] ** -0.5 for m in phases], 1),
         "hull_energy": column(np.concatenate([t.hull_energy for t in tables]), absent_hull),
         "distance": column(np.concatenate([t.energy_above_hull for t in tables]), 0),
         "lowest_distance": column([lowest_distance[m.composition] for m in phases], 0),
         "lowest_space_group": column([lowest_group[m.composition] for m in phases], 1, "int32") - 1,
+    }
+
+
+def _searched_examples(searched: Sequence[Searched], hull: PhaseTable) -> Tensors:
+    """Each twice: in the space group that was found, and in the one that had been expected.
+
+    Without the second, a likely space group's hopeful energy would undercut the formula's own.
+    """
+    materials = [
+        Material(row.composition, SYMMETRY_OF_SPACE_GROUP[group])
+        for row in searched
+        for group in (row.space_group or row.expected_space_group, row.expected_space_group)
+    ]
+    energies = np.repeat([row.formation_energy for row in searched], 2)
+    hulls = np.fmin([p.energy for p in hull.hull_at([m.composition for m in materials])], energies)
+    has_energy = ~np.isnan(energies)
+    # Where no structure type fits, all that is learnt is that the formula isn't stable.
+    distances = np.where(has_energy, energies - hulls, 1.0)
+    ones = np.ones(len(materials))
+    return featurize(_DESCRIPTORS, materials) | {
+        "chance": 0.5 * ones,
+        "is_real": 0 * ones,
+        "is_searched": ones,
+        "has_energy": has_energy,
+        "share": ones,
+        "hull_energy": hulls,
+        "distance": distances,
+        "lowest_distance": distances,
+        "lowest_space_group": 0 * ones,
+    }
+
+
+def _joined(first: Tensors, second: Tensors) -> Tensors:
+    def widened(column: np.ndarray) -> np.ndarray:
+        return np.pad(column, ((0, 0), (0, width - column.shape[1]))) if column.ndim > 1 else column
+
+    width = max(first["elements"].shape[1], second["elements"].shape[1])
+    return {
+        name: np.concatenate([widened(column), widened(second[name]).astype(column.dtype)])
+        for name, column in first.items()
     }
 
 

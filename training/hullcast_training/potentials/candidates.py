@@ -1,16 +1,16 @@
 """Cells that nobody has computed, made from those of `train` by swapping their elements."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import nnls
 
 from hullcast.core.composition import Composition
-from hullcast.core.elements import ATOMIC_NUMBERS, MAX_ATOMIC_NUMBER
 from hullcast.core.material import Crystal, Material
 from hullcast.core.orbits import Orbits, symmetrized
+from hullcast.features.volumes import volume_shares
+from hullcast_training.element_fits import atomic_volumes, swap_counts
 
 _MOST_ATOMS = 64
 _MOST_ORBITS = 24
@@ -21,8 +21,6 @@ _SWAP_CHANCE = 0.6
 _UNCHANGED, _ONE_ELEMENT, _ANY_ELEMENTS = 0.08, 0.01, 0.2
 # How often one orbit gets an element of its own, which turns a ternary into a quaternary.
 _SPLIT_CHANCE = 0.15
-_ANIONS = [ATOMIC_NUMBERS[symbol] for symbol in ("N", "O", "F", "S", "Cl", "Se", "Br", "I")]
-_COLUMNS = MAX_ATOMIC_NUMBER + 1
 
 
 class Substitutions:
@@ -43,7 +41,7 @@ class Substitutions:
         self._symmetrized: dict[int, tuple[Crystal, Orbits]] = {}
         self._elements, self._held_out = np.array(elements), held_out
         self._swaps = _swap_chances(known, elements)
-        self._volumes = _atomic_volumes(self._parents)
+        self._volumes = atomic_volumes(self._parents)
 
     def draw(self, rng: np.random.Generator) -> tuple[Crystal, Orbits]:
         """A cell with its parent's symmetry, scaled to about the volume of its new elements."""
@@ -82,7 +80,7 @@ class Substitutions:
         return np.asarray(new)
 
     def _volume(self, numbers: NDArray[np.int64]) -> float:
-        return float(_element_shares(numbers) @ self._volumes)
+        return float(volume_shares(numbers) @ self._volumes)
 
 
 def rattled(
@@ -96,33 +94,6 @@ def rattled(
 
 
 def _swap_chances(train: Sequence[Material], elements: Sequence[int]) -> NDArray[np.float64]:
-    """By atomic number, over `elements`: from pairs of compounds that differ in one element."""
-    rivals = defaultdict(list)
-    for material in train:
-        parts = list(zip(material.composition.numbers, material.composition.counts, strict=True))
-        for place, (z, count) in enumerate(parts):
-            rivals[material.symmetry, count, *parts[:place], *parts[place + 1 :]].append(z)
-    counts = np.zeros((_COLUMNS, _COLUMNS))
-    for group in rivals.values():
-        if len(group) > 1:
-            counts[np.ix_(group, group)] += len(group) ** -0.5
-    np.fill_diagonal(counts, 0)
-    # Flattened, so that rare elements and second cousins get their turn.
-    chances = (counts[:, elements] + 0.1) ** 0.7
+    """By atomic number, over `elements`. Flattened, so that rare elements get their turn."""
+    chances = (swap_counts(train)[:, elements] + 0.1) ** 0.7
     return np.asarray(chances / chances.sum(axis=1, keepdims=True))
-
-
-def _element_shares(numbers: NDArray[np.int64]) -> NDArray[np.float64]:
-    """Atomic fractions, once for a metal's share of the cell and once for a salt's."""
-    fractions = np.bincount(numbers, minlength=_COLUMNS) / len(numbers)
-    ionicity = min(2 * fractions[_ANIONS].sum(), 1.0)
-    return np.concatenate([(1 - ionicity) * fractions, ionicity * fractions])
-
-
-def _atomic_volumes(crystals: Sequence[Crystal]) -> NDArray[np.float64]:
-    """In Å³, for `_element_shares`, with the least relative error."""
-    shares = np.array([_element_shares(c.numbers) * len(c.numbers) / c.volume for c in crystals])
-    # The small pull towards a typical volume settles the elements that are seldom seen.
-    ridge = 1e-3 * np.eye(shares.shape[1])
-    volumes, _ = nnls(shares.T @ shares + ridge, shares.sum(axis=0) + 20 * ridge.diagonal())
-    return np.asarray(volumes.clip(min=3.0))

@@ -1,0 +1,18 @@
+"""A cell's volume from its elements alone."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hullcast.core.elements import ATOMIC_NUMBERS, MAX_ATOMIC_NUMBER
+
+_ANIONS = [ATOMIC_NUMBERS[symbol] for symbol in ("N", "O", "F", "S", "Cl", "Se", "Br", "I")]
+
+
+def volume_shares(numbers: NDArray[np.int64]) -> NDArray[np.float64]:
+    """Atomic fractions, once for a metal's share of the cell and once for a salt's.
+
+    The volume for each atom is a linear function of these.
+    """
+    fractions = np.bincount(numbers, minlength=MAX_ATOMIC_NUMBER + 1) / len(numbers)
+    ionicity = min(2 * fractions[_ANIONS].sum(), 1.0)
+    return np.concatenate([(1 - ionicity) * fractions, ionicity * fractions])
