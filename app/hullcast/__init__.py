@@ -1,8 +1,10 @@
 """Formation energies, convex-hull stability and screens of crystals, in milliseconds."""
 
-from hullcast.core.errors import InputError, SetupError
+from hullcast.campaign_calls import campaign, list_campaigns, open_campaign
+from hullcast.core.errors import InputError, SetupError, UnavailableError
 from hullcast.default_predictor import DEFAULT as _DEFAULT
-from hullcast.discovery.results import Candidate, Screen
+from hullcast.discovery.results import Candidate, PredictedStructure, Screen, Structures
+from hullcast.jobs.handle import Campaign, CampaignError
 from hullcast.prediction.results import (
     Failure,
     FormationEnergy,
@@ -11,6 +13,7 @@ from hullcast.prediction.results import (
     Stability,
 )
 from hullcast.predictor import Predictor
+from hullcast.reactions.results import Reactions, Window
 
 predict_formation_energy = _DEFAULT.predict_formation_energy
 predict_formation_energy_batch = _DEFAULT.predict_formation_energy_batch
@@ -18,26 +21,44 @@ predict_ehull = _DEFAULT.predict_ehull
 predict_ehull_batch = _DEFAULT.predict_ehull_batch
 relax = _DEFAULT.relax
 relax_batch = _DEFAULT.relax_batch
+predict_structures = _DEFAULT.predict_structures
 screen = _DEFAULT.screen
+react = _DEFAULT.react
+stability_window = _DEFAULT.stability_window
+phase_diagram = _DEFAULT.phase_diagram
 calculator = _DEFAULT.calculator
 
 __all__ = [
+    "Campaign",
+    "CampaignError",
     "Candidate",
     "Failure",
     "FormationEnergy",
     "InputError",
+    "PredictedStructure",
     "Predictor",
+    "Reactions",
     "RelaxedStructure",
     "Results",
     "Screen",
     "SetupError",
     "Stability",
+    "Structures",
+    "UnavailableError",
+    "Window",
     "calculator",
+    "campaign",
+    "list_campaigns",
+    "open_campaign",
+    "phase_diagram",
     "predict_ehull",
     "predict_ehull_batch",
     "predict_formation_energy",
     "predict_formation_energy_batch",
+    "predict_structures",
+    "react",
     "relax",
     "relax_batch",
     "screen",
+    "stability_window",
 ]

@@ -25,19 +25,19 @@ class DefaultPredictor(Predictor):
 
     @property
     def models(self) -> Registry:
-        return self._backend.models
+        return self.backend.models
 
     @property
     def references(self) -> References:
-        return self._backend.references.current()
+        return self.backend.hull_references()
 
     def _predict(
         self, task: type[Task[PredictionT]], items: Sequence[Item]
     ) -> list[PredictionT | Failure]:
-        return self._backend.predict(task, items)
+        return self.backend.predict(task, items)
 
     @cached_property
-    def _backend(self) -> Backend:
+    def backend(self) -> Backend:
         return open_backend()
 
 

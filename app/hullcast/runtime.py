@@ -43,7 +43,10 @@ def open_app() -> "FastAPI":
 
     settings = read_settings()
     app = create_app(
-        _open_server_backend(settings), api_key=settings.api_key, broker=_open_broker(settings)
+        _open_server_backend(settings),
+        api_key=settings.api_key,
+        allowed_hosts=settings.allowed_hosts.split(","),
+        broker=_open_broker(settings),
     )
     sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
     # Spares the collector the imports' objects, which would stall it for 0.1 s at a time.

@@ -31,6 +31,8 @@ class Settings(BaseSettings):
     broker_url: str | None = Field(default=None, repr=False)
     # What a header can carry unchanged.
     api_key: str | None = Field(default=None, repr=False, pattern="^[!-~]+$")
+    # Between commas: further names under which a service without a key may be reached.
+    allowed_hosts: str = ""
     device: Device = "auto"
     models_dir: DirectoryPath = SHIPPED_MODELS
 

@@ -9,7 +9,8 @@ import typer
 from tqdm import tqdm
 
 from hullcast.core.errors import InputError
-from hullcast.io.files import Options, files_in, kind_by_name, path_items
+from hullcast.io.file_kinds import files_in, kind_by_name
+from hullcast.io.files import Options, path_items
 from hullcast.io.formulas.reader import read_formula
 from hullcast.io.items import Item, in_chunks, request_item
 from hullcast.prediction.results import Failure, PredictionT

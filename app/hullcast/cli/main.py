@@ -4,13 +4,14 @@ import sys
 
 import typer
 
-from hullcast.cli import models, references
+from hullcast.cli import campaigns, models, references
 from hullcast.cli.output import printable
 from hullcast.cli.predict import predict
+from hullcast.cli.reactions import react, window
 from hullcast.cli.relax import relax
-from hullcast.cli.screen import screen
+from hullcast.cli.screen import screen, structures
 from hullcast.cli.serve import serve, worker
-from hullcast.core.errors import InputError, SetupError
+from hullcast.core.errors import InputError, SetupError, UnavailableError
 
 app = typer.Typer(
     help="Formation energies, convex-hull stability and screens of crystals.",
@@ -18,8 +19,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (serve, worker, predict, relax, screen):
+for command in (serve, worker, predict, relax, structures, screen, react, window):
     app.command()(command)
+app.add_typer(campaigns.app, name="campaign")
 app.add_typer(references.app, name="references")
 app.add_typer(models.app, name="models")
 
@@ -27,5 +29,5 @@ app.add_typer(models.app, name="models")
 def main() -> None:
     try:
         app()
-    except (InputError, SetupError, OSError) as error:
+    except (InputError, SetupError, UnavailableError, OSError) as error:
         sys.exit(f"Error: {printable(str(error))}")

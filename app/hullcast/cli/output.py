@@ -3,14 +3,18 @@
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated
 
 import typer
 from tabulate import tabulate
 
-from hullcast.discovery.results import Candidate
+from hullcast.core.errors import Notice
+from hullcast.core.symmetry import space_group_symbol
+from hullcast.discovery.bundles import Bundle
+from hullcast.discovery.results import Candidate, PredictedStructure
 from hullcast.io.spreadsheet import headings_of
-from hullcast.prediction.results import Failure, Interval, Prediction, Results, Stability
+from hullcast.prediction.results import Failure, Interval, Prediction, Result, Results, Stability
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print what the service would answer.")]
 CsvFlag = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
@@ -37,6 +41,32 @@ def print_results(results: Sequence[Prediction | Failure], *, as_json: bool, as_
         print_table(results)
 
 
+def print_answer(
+    answer: Result, rows: Sequence[Prediction], heading: str, *, as_json: bool, as_csv: bool
+) -> None:
+    """For an answer that holds its rows."""
+    if as_json:
+        print_data(answer.model_dump_json())
+    elif as_csv:
+        print_data(Results(rows).to_csv())
+    else:
+        typer.echo(printable(heading), err=True)
+        print_table(rows)
+
+
+def print_notices(notices: Sequence[Notice]) -> None:
+    for notice in notices:
+        typer.echo(printable(f"Warning: {notice.message}"), err=True)
+
+
+def save_bundle(bundle: Bundle, folder: Path | None) -> None:
+    if folder:
+        table, *cells = bundle.save(folder)
+        typer.echo(
+            printable(f"Wrote {table}, and {len(cells) // 2} structures beside it."), err=True
+        )
+
+
 def print_table(results: Sequence[Prediction | Failure]) -> None:
     """Answers go to standard output; warnings and errors follow on standard error."""
     answers = [result for result in results if isinstance(result, Prediction)]
@@ -49,8 +79,10 @@ def print_table(results: Sequence[Prediction | Failure]) -> None:
     subjects = defaultdict(list)
     for answer in answers:
         for notice in answer.warnings:
-            subjects[notice.message].append(answer.formula)
-    for message, formulas in subjects.items():
+            place = f" in {_place(answer)}" if answer.source else ""
+            subjects[notice.message].append(answer.formula + place)
+    for message, named in subjects.items():
+        formulas = list(dict.fromkeys(named))
         more = len(formulas) - _NAMES_PER_WARNING
         names = ", ".join(formulas[:_NAMES_PER_WARNING]) + (f" and {more} more" if more > 0 else "")
         typer.echo(printable(f"Warning for {names}: {message}"), err=True)
@@ -69,43 +101,63 @@ def printable(text: str) -> str:
 def _place(result: Prediction | Failure) -> str:
     if (source := result.source) is None:
         return ""
-    part = (
-        f", row {source.row}" if source.row else f", block {source.block}" if source.block else ""
-    )
-    return printable(source.file + part)
+    parts = {"block": source.block, "frame": source.frame, "row": source.row}
+    return printable(", ".join([source.file, *(f"{k} {v}" for k, v in parts.items() if v)]))
 
 
 def _row(answer: Prediction) -> dict[str, str]:
     row = {"source": _place(answer)} if answer.source else {}
     row["formula"] = answer.formula
     if isinstance(answer, Candidate):
-        row["likeliest group"] = (
-            f"{answer.space_groups[0].symbol} ({answer.space_groups[0].probability:.0%})"
-        )
+        row["structure"] = _structure_of(answer)
         row["neutral"] = "yes" if answer.charge_neutral else "no"
+    elif isinstance(answer, PredictedStructure):
+        row |= {"space group": _symbol(answer.space_group), "built as": answer.structure_type}
     else:
         row["space group"] = str(answer.space_group or "")
-    if relaxation := answer.relaxation:
-        row["relaxed to"] = (
-            f"{relaxation.space_group or '?'}, volume {relaxation.volume_change:+z.0%}"
-            if relaxation.converged
-            else "no minimum"
-        )
+        if relaxation := answer.relaxation:
+            row["relaxed to"] = (
+                f"{relaxation.space_group or '?'}, volume {relaxation.volume_change:+z.0%}"
+                if relaxation.converged
+                else "no minimum"
+            )
     row["formation energy"] = _with_interval(
         answer.formation_energy_per_atom, answer.formation_energy_interval
     )
+    is_predicted = answer.model is not None
+    if is_predicted and answer.dft_formation_energy_per_atom is not None:
+        row["DFT"] = f"{answer.dft_formation_energy_per_atom:.3f}"
+    if answer.computed is not None:
+        row["computed"] = "yes" if answer.computed or answer.reference else "no"
     if not isinstance(answer, Stability):
         return row | {"basis": answer.basis, "model": answer.model.name if answer.model else ""}
-    products = [product.formula for product in answer.decomposition or []]
-    is_itself = bool(products) and answer.reference is not None and answer.reference.is_stable
     return row | {
         "source of energy": answer.energy_source,
         "hull distance": _with_interval(answer.hull_distance, answer.hull_distance_interval),
         "P(stable)": f"{answer.probability_stable:.2f}",
-        "hull there": f"known stable {answer.formula}"
-        if is_itself
-        else " + ".join(products) or "learned",
+        "measured against": _hull_there(answer),
     }
+
+
+def _structure_of(candidate: Candidate) -> str:
+    if candidate.structure:
+        return f"found {_symbol(candidate.structure.space_group)}"
+    likeliest = candidate.space_groups[0]
+    return "none found" if candidate.searched else f"maybe {likeliest.symbol}"
+
+
+def _symbol(space_group: int | None) -> str:
+    return space_group_symbol(space_group) if space_group else "?"
+
+
+def _hull_there(answer: Stability) -> str:
+    if not answer.decomposition:
+        return "the learned hull"
+    if not (answer.reference and answer.reference.is_stable):
+        return " + ".join(product.formula for product in answer.decomposition)
+    if answer.energy_source == "reference":
+        return "itself, a known stable phase"
+    return f"the best known {answer.reference.formula}"
 
 
 def _with_interval(value: float, interval: Interval | None) -> str:

@@ -1,5 +1,6 @@
 """`hullcast predict`."""
 
+import math
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +8,7 @@ import typer
 
 from hullcast.cli.inputs import formulas_and_files, results_of
 from hullcast.cli.output import CsvFlag, JsonFlag, check_one_format, print_results
-from hullcast.prediction.results import Failure, Prediction, Results
+from hullcast.prediction.results import Failure, Prediction, Results, Stability
 from hullcast.prediction.tasks import FormationEnergyTask, StabilityTask, Task
 
 
@@ -15,7 +16,7 @@ def predict(
     inputs: Annotated[
         list[str],
         typer.Argument(
-            metavar="FORMULA_OR_FILE...", help="Formulas; CIF, POSCAR or CSV files; folders."
+            metavar="FORMULA_OR_FILE...", help="Formulas, structure files, tables or folders."
         ),
     ],
     ehull: Annotated[bool, typer.Option("--ehull", help="Add the distance to the hull.")] = False,
@@ -34,6 +35,9 @@ def predict(
             show_default=False,
         ),
     ] = None,
+    sort: Annotated[
+        bool, typer.Option("--sort", help="The likeliest stable first, or the lowest energy.")
+    ] = False,
     as_json: JsonFlag = False,
     as_csv: CsvFlag = False,
 ) -> None:
@@ -57,5 +61,15 @@ def predict(
         StabilityTask if ehull or energy is not None else FormationEnergyTask
     )
     results = Results(results_of(task, items, {"model": model, "relax": relax, **fields}))
+    if sort:
+        results.sort(key=_rank)
     print_results(results, as_json=as_json, as_csv=as_csv)
     raise typer.Exit(any(isinstance(result, Failure) for result in results))
+
+
+def _rank(result: Prediction | Failure) -> tuple[float, float]:
+    if isinstance(result, Failure):
+        return math.inf, 0.0
+    if isinstance(result, Stability):
+        return -result.probability_stable, result.hull_distance
+    return result.formation_energy_per_atom, 0.0

@@ -10,6 +10,7 @@ import typer
 
 from hullcast.cli.inputs import files_at, results_of
 from hullcast.cli.output import CsvFlag, JsonFlag, check_one_format, print_results, printable
+from hullcast.discovery.bundles import holds
 from hullcast.prediction.results import Failure, RelaxedStructure, Results
 from hullcast.prediction.tasks import RelaxationTask
 
@@ -22,7 +23,7 @@ class CellFormat(StrEnum):
 
 
 def relax(
-    files: Annotated[list[Path], typer.Argument(help="CIF or POSCAR files, or folders of them.")],
+    files: Annotated[list[Path], typer.Argument(help="Structure files, or folders of them.")],
     out: Annotated[
         Path | None,
         typer.Option(file_okay=False, help="A folder for the relaxed cells. No file is replaced."),
@@ -53,19 +54,16 @@ def relax(
 def _write(result: RelaxedStructure, folder: Path, cell_format: CellFormat) -> Path:
     """Named after its source, with a number where another cell has that name."""
     assert result.source
-    source = Path(result.source.file)
+    source = Path(result.source.file.removesuffix(".gz"))
     # Every calculation's files are named alike, and its folder tells them apart.
     is_generic = source.name.upper() in ("POSCAR", "CONTCAR") and source.parent.name
     stem = f"{source.parent.name}-{source.name}" if is_generic else source.stem
+    stem += "".join(f"-{part}" for part in (result.source.row, result.source.frame) if part)
     stem = re.sub(r"[^\w.()+-]", "_", stem).lstrip(".")[:_LONGEST_NAME] or "cell"
     is_cif = cell_format == CellFormat.CIF
     text, suffix = (result.cif, ".cif") if is_cif else (result.poscar, ".vasp")
     names = (stem + (f"-{number}" if number > 1 else "") + suffix for number in count(1))
     content = text.encode()
-    path = next(p for name in names if not (p := folder / name).exists() or _holds(p, content))
+    path = next(p for name in names if not (p := folder / name).exists() or holds(p, content))
     path.write_bytes(content)
     return path
-
-
-def _holds(path: Path, content: bytes) -> bool:
-    return path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content

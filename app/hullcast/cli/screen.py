@@ -1,82 +1,84 @@
-"""`hullcast screen`."""
+"""`hullcast screen` and `hullcast structures`."""
 
 from contextlib import closing
-from pathlib import Path
+from functools import partial
 from typing import Annotated
 
 import typer
 
+from hullcast.cli import options
 from hullcast.cli.output import (
     CsvFlag,
     JsonFlag,
     check_one_format,
-    print_data,
-    print_table,
+    print_answer,
+    print_notices,
+    save_bundle,
 )
 from hullcast.discovery.screen import screen_system
-from hullcast.io.requests import ScreenRequest, validated
-from hullcast.plotting.phase_diagram import ImageFormat, draw_phase_diagram
-from hullcast.prediction.results import Results
+from hullcast.discovery.structures import predict_structures
+from hullcast.io.requests import ScreenRequest, StructuresRequest, validated
+from hullcast.plotting.diagram_data import diagram_of
+from hullcast.plotting.phase_diagram import draw_phase_diagram
 from hullcast.runtime import open_backend
-
-_IMAGE_FORMATS: dict[str, ImageFormat] = {".svg": "svg", ".png": "png"}
 
 
 def screen(
     system: Annotated[
         list[str], typer.Argument(metavar="SYSTEM", help="2 to 6 elements, as Mn-Ni-O.")
     ],
-    max_subscript: Annotated[int | None, typer.Option(help="8, or the largest that fits.")] = None,
-    max_atoms: Annotated[int | None, typer.Option(help="Most atoms in a reduced formula.")] = None,
-    include_subsystems: Annotated[
-        bool, typer.Option("--include-subsystems", help="Also try compounds of fewer elements.")
-    ] = False,
-    max_hull_distance: Annotated[float | None, typer.Option(help="In eV/atom.")] = None,
-    min_probability: Annotated[float | None, typer.Option(help="Of being stable.")] = None,
-    in_references: Annotated[
-        bool | None, typer.Option("--in-references/--not-in-references", help="Keep only these.")
-    ] = None,
-    charge_neutral: Annotated[
-        bool | None, typer.Option("--charge-neutral/--not-charge-neutral", help="Keep only these.")
-    ] = None,
+    max_subscript: options.MaxSubscript = None,
+    max_atoms: options.MaxAtoms = None,
+    include_subsystems: options.IncludeSubsystems = False,
+    max_hull_distance: options.MaxHullDistance = None,
+    min_probability: options.MinProbability = None,
+    in_references: options.InReferences = None,
+    computed: options.Computed = None,
+    charge_neutral: options.ChargeNeutral = None,
     limit: Annotated[int, typer.Option(help="Most candidates to show.")] = 50,
-    diagram: Annotated[
-        Path | None, typer.Option(help="Also draw the phase diagram, to a .svg or .png.")
-    ] = None,
+    structures: options.Structures = 10,
+    diagram: options.Picture = None,
+    out: options.Out = None,
     as_json: JsonFlag = False,
     as_csv: CsvFlag = False,
 ) -> None:
     """Rank the compounds of a chemical system by their chance of being stable."""
+    fields = {name: value for name, value in locals().items() if name in ScreenRequest.model_fields}
     check_one_format(as_json, as_csv)
-    if diagram and diagram.suffix.lower() not in _IMAGE_FORMATS:
-        raise typer.BadParameter("The diagram's name must end in .svg or .png.")
-    fields = {
-        "system": " ".join(system),
-        "max_subscript": max_subscript,
-        "max_atoms": max_atoms,
-        "include_subsystems": include_subsystems,
-        "max_hull_distance": max_hull_distance,
-        "min_probability": min_probability,
-        "in_references": in_references,
-        "charge_neutral": charge_neutral,
-        "limit": limit,
-    }
-    request = validated(ScreenRequest, fields)
+    request = validated(ScreenRequest, fields | {"system": " ".join(system)})
     with closing(open_backend()) as backend:
-        references = backend.references.current()
+        references = backend.hull_references()
         if diagram:
-            image_format = _IMAGE_FORMATS[diagram.suffix.lower()]
-            diagram.write_bytes(
-                draw_phase_diagram(backend.models, references, request, image_format)
-            )
-        result = screen_system(backend.models, references, request)
-    if as_json:
-        print_data(result.model_dump_json())
-    elif as_csv:
-        print_data(Results(result.candidates).to_csv())
-    else:
-        shown = len(result.candidates)
-        typer.echo(
-            f"{result.system}: the best {shown} of {result.evaluated:,} compositions.", err=True
-        )
-        print_table(result.candidates)
+            shown = diagram_of(backend.models, references, request)
+            options.write_image(diagram, partial(draw_phase_diagram, shown))
+        found = screen_system(backend.models, references, request)
+    heading = (
+        f"{found.system}: the best {len(found.candidates)} of {found.evaluated:,} compositions, "
+        f"after {found.searched} structure searches."
+    )
+    print_answer(found, found.candidates, heading, as_json=as_json, as_csv=as_csv)
+    save_bundle(found.bundle(), out)
+
+
+def structures(
+    formula: str,
+    space_group: Annotated[str | None, typer.Option(help="Only structures that have it.")] = None,
+    limit: Annotated[int, typer.Option(help="Most structures to show.")] = 5,
+    model: Annotated[str | None, typer.Option(help="By default, the most accurate.")] = None,
+    out: options.Out = None,
+    as_json: JsonFlag = False,
+    as_csv: CsvFlag = False,
+) -> None:
+    """Find a formula's likeliest crystal structures, among the known structure types."""
+    check_one_format(as_json, as_csv)
+    fields = {"formula": formula, "space_group": space_group, "limit": limit, "model": model}
+    request = validated(StructuresRequest, fields)
+    with closing(open_backend()) as backend:
+        found = predict_structures(backend.models, backend.hull_references(), request)
+    heading = (
+        f"{found.formula}: {len(found.structures)} distinct structures of {found.tried} tried."
+    )
+    print_answer(found, found.structures, heading, as_json=as_json, as_csv=as_csv)
+    if not as_json:
+        print_notices(found.warnings)
+    save_bundle(found.bundle(), out)

@@ -18,7 +18,7 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
     workers: Annotated[int, typer.Option(min=1, help="Server processes; one for each core.")] = 1,
 ) -> None:
-    """Start the service. Swagger UI is at /docs."""
+    """Start the service, with its web page at / and Swagger UI at /docs."""
     import uvicorn
 
     # Bad settings and a missing GPU fail here, once and plainly, and not in every worker.
@@ -35,6 +35,8 @@ def serve(
             workers=workers,
             # By default, a worker whose imports take 5 s on a busy machine is killed as hung.
             timeout_worker_healthcheck=120,
+            # A client that never reads its reply would otherwise hold off the exit for ever.
+            timeout_graceful_shutdown=150,
             log_config=LOG_CONFIG,
             # Its lines would hold paths, which can name a chemical system.
             access_log=False,

@@ -1,70 +1,84 @@
-"""Whether a composition can be charge neutral, by SMACT's rules and oxidation states."""
+"""Whether a composition can be charge neutral, with the oxidation states that a chemist expects."""
 
-from functools import cache
+from functools import lru_cache
+from itertools import pairwise
 
 from hullcast.core.composition import Composition
-from hullcast.core.elements import SYMBOLS
+from hullcast.core.elements import ATOMIC_NUMBERS, by_electronegativity
+
+# Those of everyday solids. Ions with bonds between like atoms, such as peroxide, are left out.
+_ELEMENTS_BY_STATES: dict[tuple[int, ...], str] = {
+    (-1,): "F",
+    (-2,): "O",
+    (-1, 1): "H",
+    (-1, 5, 7): "Cl Br I",
+    (-2, 4, 6): "S Se Te",
+    (-3, 3, 5): "N P As Sb Bi",
+    (-3, 3): "B",
+    (-4, 4): "Si",
+    (-4, 2, 4): "C Ge",
+    (1,): "Li Na K Rb Cs Fr Ag",
+    (2,): "Be Mg Ca Sr Ba Ra Zn Cd",
+    (3,): "Al Ga Sc Y La Nd Pm Gd Dy Ho Er Tm Lu Ac",
+    (4,): "Zr Hf Th Po",
+    (1, 2): "Cu Hg",
+    (1, 3): "In Tl Au",
+    (2, 3): "Fe Ni Sm Eu Yb",
+    (2, 3, 4): "Co",
+    (2, 4): "Sn Pb Pd Pt",
+    (2, 4, 6, 8): "Xe",
+    (3, 4): "Ti Ce Pr Tb Rh",
+    (4, 5): "Pa",
+    (2, 3, 4, 5): "V Ru",
+    (2, 3, 4, 6): "Cr",
+    (2, 3, 4, 7): "Mn",
+    (3, 4, 5): "Nb Ta Ir",
+    (3, 4, 5, 6): "Mo U Np Pu",
+    (4, 5, 6): "W",
+    (4, 5, 6, 7): "Tc Re",
+    (4, 5, 6, 7, 8): "Os",
+}
+_STATES = {
+    ATOMIC_NUMBERS[symbol]: states
+    for states, symbols in _ELEMENTS_BY_STATES.items()
+    for symbol in symbols.split()
+}
+_NON_METAL_SYMBOLS = "H He B C N O F Ne Si P S Cl Ar As Se Br Kr Te I Xe"
+_NON_METALS = {ATOMIC_NUMBERS[symbol] for symbol in _NON_METAL_SYMBOLS.split()}
 
 
 def can_be_neutral(composition: Composition) -> bool:
-    """As `smact_validity` with mixed valence and alloys.
+    """Each element has one state, or a metal two neighbouring ones, as in Fe3O4. Alloys pass.
 
-    That function tries every assignment of states to atoms, so it is slow, and it answers no
-    once there are too many, as for Mn7NiO8. This tracks only the total charges that can be reached.
+    >>> can_be_neutral(Composition.of({26: 3, 8: 4})), can_be_neutral(Composition.of({3: 1, 8: 1}))
+    (True, False)
     """
-    symbols = [SYMBOLS[z] for z in composition.numbers]
-    if len(symbols) == 1 or all(symbol in _metals() for symbol in symbols):
+    if len(composition.numbers) == 1 or _NON_METALS.isdisjoint(composition.numbers):
         return True
-    atoms = sorted(
-        zip(symbols, composition.counts, strict=True), key=lambda a: _electronegativity(a[0])
-    )
+    counts = dict(zip(composition.numbers, composition.counts, strict=True))
+    atoms = [(z, counts[z]) for z in by_electronegativity(counts)]
     # Every cation must be less electronegative than every anion.
     return any(
         _reachable(atoms[:split], +1) & _reachable(atoms[split:], -1)
         for split in range(1, len(atoms))
-        if _electronegativity(atoms[split - 1][0]) < _electronegativity(atoms[split][0])
     )
 
 
-def _reachable(atoms: list[tuple[str, int]], sign: int) -> int:
+def _reachable(atoms: list[tuple[int, int]], sign: int) -> int:
     """A bit for each size of total charge that the atoms can carry with this sign."""
     totals = 1
-    for symbol, count in atoms:
-        states = [abs(state) for state in _oxidation_states().get(symbol, ()) if state * sign > 0]
-        steps, atoms_per_step = (count, 1) if symbol in _mixed_valence() else (1, count)
-        for _ in range(steps):
-            previous, totals = totals, 0
-            for state in states:
-                totals |= previous << state * atoms_per_step
+    for z, count in atoms:
+        previous, totals = totals, 0
+        for charge in _charges(z, count, sign):
+            totals |= previous << charge
     return totals
 
 
-# SMACT takes a second to import, and only screens need it.
-@cache
-def _oxidation_states() -> dict[str, list[int]]:
-    from smact.utils.oxidation import ICSD24OxStatesFilter
-
-    table = ICSD24OxStatesFilter().filter(consensus=3, include_zero=False, commonality="low")
-    rows = zip(table["element"], table["oxidation_state"], strict=True)
-    return {symbol: [int(state) for state in states.split()] for symbol, states in rows}
-
-
-@cache
-def _metals() -> frozenset[str]:
-    from smact import metals
-
-    return frozenset(metals)
-
-
-@cache
-def _mixed_valence() -> frozenset[str]:
-    from smact.screening import MIXED_VALENCE_ELEMENTS
-
-    return frozenset(MIXED_VALENCE_ELEMENTS)
-
-
-@cache
-def _electronegativity(symbol: str) -> float:
-    from smact import Element
-
-    return float(Element(symbol).pauling_eneg or 0.0)
+@lru_cache(maxsize=4096)
+def _charges(z: int, count: int, sign: int) -> frozenset[int]:
+    states = [abs(state) for state in _STATES.get(z, ()) if state * sign > 0]
+    charges = {state * count for state in states}
+    if z not in _NON_METALS:
+        for low, high in pairwise(states):
+            charges.update(range(low * count, high * count, high - low) if high - low <= 2 else ())
+    return frozenset(charges)

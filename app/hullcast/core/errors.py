@@ -12,6 +12,7 @@ ErrorCode = Literal[
     "invalid_file",
     "invalid_system",
     "invalid_references",
+    "missing_references",
     "unsupported_element",
     "unknown_model",
     "unsuitable_model",
@@ -21,6 +22,8 @@ ErrorCode = Literal[
     "job_unfinished",
     "no_such_route",
     "unauthorized",
+    "forbidden",
+    "request_timeout",
     "overloaded",
     "database_unavailable",
     "internal_error",
@@ -49,6 +52,7 @@ WarningCode = Literal[
     "above_hull",
     "predicted_energy",
     "no_references",
+    "references_unreadable",
     "reference_gap",
     "energy_scale",
 ]
@@ -76,9 +80,11 @@ class UnavailableError(RuntimeError):
     """The same request may succeed later."""
 
     def __init__(self, code: ErrorCode, detail: str, retry_seconds: int) -> None:
-        super().__init__(detail)
-        self.code = code
-        self.retry_seconds = retry_seconds
+        super().__init__(code, detail, retry_seconds)
+        self.code, self.detail, self.retry_seconds = code, detail, retry_seconds
+
+    def __str__(self) -> str:
+        return self.detail
 
 
 class Notice(BaseModel):

@@ -35,8 +35,14 @@ class Material:
     composition: Composition
     symmetry: Symmetry = UNKNOWN_SYMMETRY
     crystal: Crystal | None = None
-    # From a structure with partly occupied or missing sites, of which only the composition is used.
+    # From a structure with partly occupied or missing sites, which has no one `crystal`.
     is_disordered: bool = False
+    # Random ways to fill such sites, where a small supercell allows any.
+    orderings: tuple[Crystal, ...] = ()
+
+    @property
+    def cells(self) -> tuple[Crystal, ...]:
+        return (self.crystal,) if self.crystal else self.orderings
 
     @property
     def is_formula_alone(self) -> bool:

@@ -50,6 +50,17 @@ def space_group_of_crystal(crystal: Crystal) -> int | None:
     return find_space_group(crystal.lattice, crystal.frac_coords, crystal.numbers)
 
 
+def primitive_cell(crystal: Crystal) -> Crystal:
+    """The crystal itself where its symmetry can't be made out."""
+    cell = moyopy.Cell(
+        crystal.lattice.tolist(), crystal.frac_coords.tolist(), crystal.numbers.tolist()
+    )
+    with suppress(ValueError):
+        found = moyopy.MoyoDataset(cell, symprec=TIGHT_SYMPREC).prim_std_cell
+        return Crystal(np.array(found.basis), np.array(found.numbers), np.array(found.positions))
+    return crystal
+
+
 def site_orbits(crystal: Crystal, symprec: float) -> NDArray[np.int64]:
     """A label for each atom, shared by those that symmetry makes equivalent within `symprec` Å."""
     cell = moyopy.Cell(

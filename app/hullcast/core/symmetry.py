@@ -35,6 +35,11 @@ class Symmetry:
             return POINT_GROUPS.index(self.point_group) + 1 if self.point_group else 0
         return CRYSTAL_SYSTEMS.index(self.crystal_system) + 1 if self.crystal_system else 0
 
+    def allows(self, space_group: int) -> bool:
+        """Whether a crystal of that space group has this symmetry."""
+        whole = SYMMETRY_OF_SPACE_GROUP[space_group]
+        return all(getattr(self, lv) in (None, getattr(whole, lv)) for lv in LEVELS_FINEST_FIRST)
+
     def coarsened_to(self, level: SymmetryLevel | None) -> "Symmetry":
         """Forget everything finer than `level`."""
         return Symmetry(

@@ -1,38 +1,55 @@
 """The compositions of a screen: counted without listing them, then listed."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
 from math import comb, gcd
 
 from hullcast.core.composition import Composition
+from hullcast.core.elements import by_electronegativity
 
 
 @dataclass(frozen=True)
 class Candidates:
-    """Every reduced formula of the system within the bounds."""
+    """Every reduced formula of the system within the bounds, and any known stoichiometries."""
 
     system: tuple[int, ...]
     max_subscript: int
     max_atoms: int | None = None
     include_subsystems: bool = False
+    # For a number of elements, further subscripts to try, in order of electronegativity.
+    known_subscripts: Callable[[int], Sequence[tuple[int, ...]]] = lambda _: ()
 
     def count(self) -> int:
         return sum(
-            comb(len(self.system), size) * _count_reduced(size, self.max_subscript, self._atoms)
-            for size in self._sizes
+            comb(len(self.system), size)
+            * (_count_reduced(size, self.max_subscript, self._atoms) + len(self._further(size)))
+            for size in self.sizes
         )
 
     def __iter__(self) -> Iterator[Composition]:
-        for size in self._sizes:
+        for size in self.sizes:
             for elements in combinations(self.system, size):
                 for counts in _subscripts(size, self.max_subscript, self._atoms):
                     if gcd(*counts) == 1:
                         yield Composition(elements, counts)
+                order = by_electronegativity(elements)
+                for counts in self._further(size):
+                    yield Composition.of(dict(zip(order, counts, strict=True)))
+
+    def __contains__(self, composition: Composition) -> bool:
+        counts = dict(zip(composition.numbers, composition.counts, strict=True))
+        ordered = tuple(counts[z] for z in by_electronegativity(counts))
+        is_bounded = max(ordered) <= self.max_subscript and sum(ordered) <= self._atoms
+        is_tried = is_bounded or ordered in self._further(len(ordered))
+        return is_tried and len(ordered) in self.sizes and counts.keys() <= set(self.system)
+
+    def _further(self, size: int) -> list[tuple[int, ...]]:
+        return [c for c in self.known_subscripts(size) if max(c) > self.max_subscript]
 
     @property
-    def _sizes(self) -> range:
+    def sizes(self) -> range:
         return range(2 if self.include_subsystems else len(self.system), len(self.system) + 1)
 
     @property

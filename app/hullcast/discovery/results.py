@@ -1,10 +1,14 @@
 """What a screen answers. Energies are in eV/atom."""
 
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pydantic import Field
 
 from hullcast.core.errors import Notice
+from hullcast.discovery.bundles import Bundle
 from hullcast.prediction.results import Cells, RelaxedStructure, Result, Results, Stability
 
 if TYPE_CHECKING:
@@ -29,6 +33,13 @@ class Structures(Result):
     def to_dataframe(self) -> "DataFrame":
         """A flat row for each structure."""
         return Results(self.structures).to_dataframe()
+
+    def bundle(self) -> Bundle:
+        return Bundle.of(self.formula, self.structures, self.structures)
+
+    def save(self, folder: str | PathLike[str]) -> list[Path]:
+        """Writes the table, and a CIF and a POSCAR for each structure. No file is replaced."""
+        return self.bundle().save(folder)
 
 
 class LikelySpaceGroup(Result):
@@ -64,8 +75,20 @@ class Screen(Result):
     max_subscript: int
     evaluated: int = Field(description="Distinct compositions tried")
     matched: int = Field(description="Those that pass the filters, before the limit")
+    searched: int = Field(description="Those that got a structure search")
     candidates: list[Candidate] = Field(description="Most promising first")
 
     def to_dataframe(self) -> "DataFrame":
         """A flat row for each candidate."""
         return Results(self.candidates).to_dataframe()
+
+    def bundle(self) -> Bundle:
+        return candidate_bundle(self.system, self.candidates)
+
+    def save(self, folder: str | PathLike[str]) -> list[Path]:
+        """Writes the table, and a CIF and a POSCAR for each structure. No file is replaced."""
+        return self.bundle().save(folder)
+
+
+def candidate_bundle(name: str, candidates: Sequence[Candidate]) -> Bundle:
+    return Bundle.of(name, candidates, (candidate.structure for candidate in candidates))

@@ -77,7 +77,8 @@ def search_structures(
     cells = _race(model.potential, [cell for cell in origins if cell.is_bulk], kept)
     relax_cells(model.potential, cells)
 
-    materials, shortlist = [], []
+    materials: list[Material] = []
+    shortlist: list[RoughCell] = []
     ranked = _distinct_by_energy([cell for cell in cells if cell.fault() is None])
     for cell in ranked:
         is_close = _energy(cell) - _energy(ranked[0]) < _CLOSE_CALL

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pydantic import BaseModel, ConfigDict, Field
 
 from hullcast.core.errors import InputError, check_limit
+from hullcast.core.interruption import checkpoint
 from hullcast.core.limits import REQUEST_ATOMS, REQUEST_MATERIALS, STRUCTURE_FILE_BYTES
 from hullcast.core.material import Material, Reading
 from hullcast.core.symmetry import LEVELS_FINEST_FIRST
@@ -27,7 +28,13 @@ class Source(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     file: str
-    block: str | None = Field(default=None, description="The data block of a CIF")
+    block: str | None = Field(
+        default=None,
+        description="The data block of a CIF, a workbook's sheet, or the place in JSON",
+    )
+    frame: int | None = Field(
+        default=None, description="Of an XYZ file, from 1", exclude_if=lambda frame: frame is None
+    )
     row: int | None = Field(default=None, description="The row of a table, as a spreadsheet counts")
 
 
@@ -75,6 +82,7 @@ def within_limits(items: Iterable[Item]) -> list[Item]:
     accepted = []
     listed_atoms = 0
     for item in items:
+        checkpoint()
         accepted.append(item)
         check_material_count(len(accepted))
         listed_atoms += item.structure.listed_atoms if item.structure else 0

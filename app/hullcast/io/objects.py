@@ -12,15 +12,8 @@ from pymatgen.core import Composition, IStructure
 
 from hullcast.core.errors import InputError
 from hullcast.core.notation import subscript
-from hullcast.io.files import (
-    Options,
-    energy_field,
-    file_items,
-    files_in,
-    kind_by_name,
-    path_items,
-    row_item,
-)
+from hullcast.io.file_kinds import files_in, kind_by_name
+from hullcast.io.files import Options, energy_field, file_items, path_items, row_item
 from hullcast.io.items import Item, request_item
 from hullcast.io.requests import MaterialRequest
 from hullcast.io.structures.objects import StructureObject

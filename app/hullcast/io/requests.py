@@ -2,16 +2,26 @@
 
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
+from itertools import islice
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from hullcast.core.errors import InputError, quote
 from hullcast.core.limits import FORMULA_STRUCTURES, JOB_SEARCHES, SCREEN_RESULTS, SCREEN_SEARCHES
 
 _MOST_REPORTED_FAULTS = 5
 _LARGEST_BOUND = 10_000
+_MOST_FIELDS = 30  # more than any request has, so some of them are always unknown
 _SEARCHES = "How many of the best candidates outside the references get a structure search"
 
 
@@ -19,6 +29,14 @@ class Request(BaseModel):
     """An unknown field is an error, so that a misspelt one cannot be ignored."""
 
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _few_fields(cls, fields: object) -> object:
+        """Each unknown one costs an error of its own, so a flood of them is cut short."""
+        if isinstance(fields, dict) and len(fields) > _MOST_FIELDS:
+            return dict(islice(fields.items(), _MOST_FIELDS))
+        return fields
 
     @field_validator("*", mode="before")
     @classmethod
@@ -54,6 +72,31 @@ class StabilityRequest(MaterialRequest):
     )
 
 
+def _from_formula(value: object) -> object:
+    return {"formula": value} if isinstance(value, str) else value
+
+
+Reactant = Annotated[StabilityRequest, BeforeValidator(_from_formula, str | StabilityRequest)]
+
+
+class ReactionRequest(Request):
+    """Two materials that touch."""
+
+    reactants: list[Reactant] = Field(
+        min_length=2, max_length=2, description="Each is a formula, or as /predict/ehull takes it"
+    )
+
+
+class WindowRequest(StabilityRequest):
+    """A material, and the element whose chemical potential varies."""
+
+    element: str = Field(description="Such as Li")
+
+    @property
+    def material(self) -> StabilityRequest:
+        return StabilityRequest(**self.model_dump(exclude={"element"}))
+
+
 class StructuresRequest(Request):
     """A formula whose crystal structures are sought."""
 
@@ -80,6 +123,11 @@ class ScreenOptions(Request):
         None, description="Keep only those that the Materials Project has, or has never, computed"
     )
 
+    @property
+    def is_bounded(self) -> bool:
+        """If not, the stoichiometries of known structure types and of the references count too."""
+        return self.max_subscript is not None or self.max_atoms is not None
+
 
 class ScreenRequest(ScreenOptions):
     """A chemical system, the compositions to try in it, and which results to keep."""
@@ -103,6 +151,8 @@ _FIELDS = [
     *StabilityRequest.model_fields,
     *ScreenRequest.model_fields,
     "elements",
+    "element",
+    "reactants",
     "materials",
     "files",
 ]

@@ -9,6 +9,7 @@ FlatRow = Mapping[str, object]
 
 # A spreadsheet runs a cell that starts with one of these, unless it is just a number.
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+_CONTROL_CHARACTERS = re.compile("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?")
 
 
@@ -31,7 +32,7 @@ def _inert(value: object) -> object:
     if not isinstance(value, str) or _NEGATIVE_NUMBER.fullmatch(value):
         return value
     # Where semicolons or tabs divide cells, a new one starts after each.
-    parts = " ".join(value.split()).split(";")
+    parts = " ".join(_CONTROL_CHARACTERS.sub(" ", value).split()).split(";")
     return ";".join(
         "'" + part if part.lstrip(' "').startswith(_FORMULA_STARTS) else part for part in parts
     )

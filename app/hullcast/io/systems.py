@@ -21,18 +21,20 @@ def read_system(typed: str | Sequence[str]) -> tuple[int, ...]:
     )
     symbols = [part.strip() for part in parts if part.strip()]
     for symbol in symbols:
-        if symbol not in ATOMIC_NUMBERS:
-            is_miscased = symbol.title() in ATOMIC_NUMBERS
-            remedy = (
-                f"Did you mean {symbol.title()}?" if is_miscased else "Write a system as Mn-Ni-O."
-            )
-            raise InputError("invalid_system", f"{quote(symbol)} is not an element. {remedy}")
+        read_element(symbol, remedy="Write a system as Mn-Ni-O.")
         if symbols.count(symbol) > 1:
             raise InputError("invalid_system", f"The system names {symbol} twice.")
     if not 2 <= len(symbols) <= MOST_ELEMENTS:
         detail = f"A system has 2 to {MOST_ELEMENTS} elements, and this one has {len(symbols)}."
         raise InputError("invalid_system", detail)
     return tuple(sorted(ATOMIC_NUMBERS[symbol] for symbol in symbols))
+
+
+def read_element(typed: str, remedy: str = "Write its symbol, such as Li.") -> int:
+    if (symbol := typed.strip()) not in ATOMIC_NUMBERS:
+        remedy = f"Did you mean {symbol.title()}?" if symbol.title() in ATOMIC_NUMBERS else remedy
+        raise InputError("invalid_system", f"{quote(symbol)} is not an element. {remedy}")
+    return ATOMIC_NUMBERS[symbol]
 
 
 def system_name(system: Sequence[int]) -> str:

@@ -11,7 +11,7 @@ from difflib import get_close_matches
 from itertools import islice
 
 from hullcast.core.errors import InputError, check_limit, quote
-from hullcast.core.limits import TABLE_COLUMNS
+from hullcast.core.limits import STRUCTURE_FILE_BYTES, TABLE_COLUMNS
 from hullcast.io.formulas.reader import read_formula
 from hullcast.io.typography import PLAIN_CHARACTERS
 
@@ -19,20 +19,26 @@ from hullcast.io.typography import PLAIN_CHARACTERS
 _HEADINGS = {
     "formula": "formula formulapretty prettyformula chemicalformula reducedformula formulas "
     "fullformula composition compound",
-    "space_group": "spacegroup spacegroupnumber spacegroupsymbol spacegroupno sg spg",
-    "point_group": "pointgroup",
-    "crystal_system": "crystalsystem",
+    "space_group": "spacegroup spacegroupnumber spacegroupsymbol spacegroupno "
+    "symmetrynumber symmetrysymbol sg spg",
+    "point_group": "pointgroup symmetrypointgroup",
+    "crystal_system": "crystalsystem symmetrycrystalsystem",
     "energy": "formationenergyperatom formationenergy eformperatom eform ef energy",
 }
 FILE_HEADINGS = "cif ciffile cifpath file filename path structure structurefile poscar"
+_STRUCTURE_HEADINGS = "cif cifs ciftext cifstring ciffile cifpath poscar structure structurefile"
 # A header names one of these.
-_KEY_COLUMNS = {"formula", "file"}
+_KEY_COLUMNS = {"formula", "file", "structure"}
 _UNIT = re.compile(r"[(\[].*|(?<![a-z])(?:in[ _])?(?:m?ev|kj|kcal|ry|ha|hartree)(?![a-z]).*")
 _BLANKS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 # A semicolon wins a tie, so that a lone column keeps its decimal commas.
 _DELIMITERS = ";\t,|"
 _LINES_ABOVE_HEADER = 50
 _LONGEST_HEADER = 10_000
+
+
+class NoHeaderError(InputError):
+    """The text is no table of materials at all."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +76,7 @@ class Row:
 def decode(content: bytes) -> str:
     text = content.decode("utf-8-sig", errors="replace")
     if "\0" in text:
-        detail = "The file is not UTF-8 text. Save it as CSV UTF-8, CIF or POSCAR, not compressed."
+        detail = "The file is not UTF-8 text. Save it as CSV UTF-8, .xlsx, CIF or POSCAR."
         raise InputError("invalid_file", detail)
     return text
 
@@ -80,9 +86,17 @@ def read_table(text: str, *, names_files: bool = False) -> Iterator[Row]:
 
     With `names_files`, a column of structure files may stand beside the formulas, or for them.
     """
-    column_of = _column_of(_HEADINGS | ({"file": FILE_HEADINGS} if names_files else {}))
+    more = {"file": FILE_HEADINGS} if names_files else {"structure": _STRUCTURE_HEADINGS}
+    column_of = _column_of(_HEADINGS | more)
+    # A cell may hold a whole CIF. The limit is the process's, so it is never lowered.
+    csv.field_size_limit(max(csv.field_size_limit(), STRUCTURE_FILE_BYTES))
     delimiter, header_row, header = _find_header(text, column_of)
-    columns = _columns(header, column_of)
+    return _rows(text, delimiter, header_row, header, _columns(header, column_of))
+
+
+def _rows(
+    text: str, delimiter: str, header_row: int, header: list[str], columns: dict[str, int]
+) -> Iterator[Row]:
     headings = _distinct(header)
     number = 0
     try:
@@ -93,7 +107,9 @@ def read_table(text: str, *, names_files: bool = False) -> Iterator[Row]:
             if not any(cells) or cells == header or re.match("# |#$", cells[0]):
                 continue
             values = {name: cells[index] for name, index in columns.items() if index < len(cells)}
-            if any("\n" in value for value in values.values()):
+            if "structure" in values:  # a POSCAR's first line may be blank
+                values["structure"] = record[columns["structure"]].rstrip()
+            if any("\n" in value for name, value in values.items() if name != "structure"):
                 raise csv.Error
             fault = None
             if any(cells[len(header) :]):
@@ -147,16 +163,23 @@ def _find_header(text: str, column_of: dict[str, str]) -> tuple[str, int, list[s
                     candidates.append(((len(known), len(cells)), (delimiter, number, cells)))
     if candidates:
         return max(candidates, key=lambda candidate: candidate[0])[1]
-    with suppress(InputError):
-        first_line = "".join(start.strip().splitlines()[:1])
-        if not any(delimiter in first_line for delimiter in _DELIMITERS):
-            read_formula(first_line)
-            return _DELIMITERS[0], 0, ["formula"]
+    lines = [line for line in start.splitlines() if line.strip()][:_LINES_ABOVE_HEADER]
+    # A bare list may have typos, even in its first line.
+    readable = [_is_formula(line) for line in lines]
+    if any(readable) and (readable[0] or 2 * sum(readable) >= len(lines)):
+        return _DELIMITERS[0], 0, ["formula"]
     if "file" in column_of:
-        raise InputError("invalid_file", "The table has no column named cif or formula.")
-    raise InputError(
-        "invalid_file", "The file is no CIF or POSCAR, nor a table with a column named formula."
+        raise NoHeaderError("invalid_file", "The table has no column named cif or formula.")
+    raise NoHeaderError(
+        "invalid_file", "The file is no structure file, nor a table with a column named formula."
     )
+
+
+def _is_formula(line: str) -> bool:
+    """A comma would more likely start a second column, unless it stands between digits."""
+    with suppress(InputError):
+        return not re.search(r"[;\t|]|,(?![0-9]+[A-Z(])", line.strip()) and bool(read_formula(line))
+    return False
 
 
 def plain_heading(cell: str) -> str:
@@ -175,7 +198,9 @@ def _columns(header: list[str], column_of: dict[str, str]) -> dict[str, int]:
                 raise InputError("invalid_file", detail)
             columns[column] = headings.index(heading)
     unclaimed = [
-        name for name, column in column_of.items() if column not in columns and len(name) > 6
+        name
+        for name, column in column_of.items()
+        if column not in (*columns, "structure") and len(name) > 6
     ]
     for cell, heading in zip(header, headings, strict=False):
         if heading not in column_of and (near := get_close_matches(heading, unclaimed, 1, 0.85)):

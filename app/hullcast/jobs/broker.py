@@ -1,4 +1,4 @@
-"""Hands systems to Celery's workers, over Redis.
+"""Hands tasks to Celery's workers, over Redis.
 
 A message only points to a row of the database, which alone says what is left to do. So a message
 that is lost is sent again, and one that comes twice does nothing.
@@ -31,6 +31,9 @@ class Broker:
     def __init__(self, url: str) -> None:
         if not url.startswith(("redis://", "rediss://")):
             raise SetupError("HULLCAST_BROKER_URL must look like redis://host:6379/0.")
+        if url.startswith("rediss://") and "ssl_cert_reqs=" not in url:
+            # Left to itself, Celery would accept any certificate.
+            url += ("&" if "?" in url else "?") + "ssl_cert_reqs=required"
         self._app = Celery("hullcast", set_as_current=False)
         self._app.conf.update(
             # Unlike broker_url, these don't yield to another program's CELERY_BROKER_URL.
@@ -38,6 +41,9 @@ class Broker:
             broker_write_url=url,
             broker_connection_max_retries=None,
             broker_transport_options={
+                # The database tracks each task. An acknowledgement that met a restart of Redis
+                # would leave the worker waiting for ever.
+                "ack_emulation": False,
                 "socket_timeout": _TIMEOUT_SECONDS,
                 "socket_connect_timeout": _TIMEOUT_SECONDS,
             },
@@ -48,11 +54,14 @@ class Broker:
         )
 
     def feed(self, backend: Backend) -> None:
-        """Sends unclaimed systems, once the workers have taken the last ones."""
+        """Sends unclaimed tasks, once the workers have taken the last ones."""
         tasks = backend.jobs.unclaimed(_TASKS_PER_FEED)
         try:
             self._send_if_idle(tasks)
         except (OperationalError, RedisError, OSError) as error:
+            if "maxmemory" in str(error):
+                backend.cache.make_room()
+                raise SetupError("The broker is out of memory. Jobs wait.") from error
             raise SetupError(f"The broker is down ({type(error).__name__}). Jobs wait.") from error
 
     def work(self, backend: Backend) -> None:
@@ -67,6 +76,7 @@ class Broker:
                     logger.warning("Job %s was deleted, or is in another database.", job_id)
             except DatabaseError as error:
                 logger.warning("%s", error)
+                stopping.wait(_TIMEOUT_SECONDS)
 
         self._app.task(screen, name=_TASK, shared=False)
         signals.worker_shutting_down.connect(lambda **_: stopping.set(), weak=False)

@@ -1,7 +1,7 @@
 """The systems of a campaign, each of them once."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations, product
 from math import prod
 
@@ -12,7 +12,7 @@ from hullcast.discovery.screen import bounded_candidates
 from hullcast.io.element_choices import read_choice
 from hullcast.io.requests import CampaignRequest
 from hullcast.io.systems import MOST_ELEMENTS
-from hullcast.models.cards import Card
+from hullcast.models.registry import Registry
 
 _SPLIT_IT = "Narrow the choices, or split the campaign."
 
@@ -20,12 +20,12 @@ _SPLIT_IT = "Narrow the choices, or split the campaign."
 @dataclass(frozen=True)
 class Plan:
     systems: list[tuple[int, ...]]
-    max_subscript: int
     compositions: int
     left_out: list[str]  # members of groups that the model doesn't support
 
 
-def plan_campaign(card: Card, request: CampaignRequest) -> Plan:
+def plan_campaign(models: Registry, request: CampaignRequest) -> Plan:
+    card = models.composition.card
     if not 2 <= len(request.elements) <= MOST_ELEMENTS:
         detail = f"`elements` needs 2 to {MOST_ELEMENTS} choices, one for each element of a system."
         raise InputError("invalid_system", detail)
@@ -47,11 +47,9 @@ def plan_campaign(card: Card, request: CampaignRequest) -> Plan:
         systems += sorted({part for system in whole for part in combinations(system, size)})
         check_limit(len(systems), JOB_SYSTEMS, "The campaign", "systems or more", _SPLIT_IT)
 
-    largest = bounded_candidates(
-        systems[-1], request.model_copy(update={"include_subsystems": False})
-    )
+    alone = request.model_copy(update={"include_subsystems": False})
     compositions = sum(
-        count * replace(largest, system=largest.system[:size]).count()
+        count * bounded_candidates(models, systems[-1][:size], alone).count()
         for size, count in Counter(map(len, systems)).items()
     )
     if not compositions:
@@ -59,6 +57,4 @@ def plan_campaign(card: Card, request: CampaignRequest) -> Plan:
     remedy = f"Lower max_subscript or max_atoms. {_SPLIT_IT}"
     check_limit(compositions, JOB_COMPOSITIONS, "The campaign", "compositions", remedy)
     left_out = {z for choice in choices for z in choice.grouped} - supported
-    return Plan(
-        systems, largest.max_subscript, compositions, [SYMBOLS[z] for z in sorted(left_out)]
-    )
+    return Plan(systems, compositions, [SYMBOLS[z] for z in sorted(left_out)])

@@ -1,10 +1,12 @@
 """What the job routes answer."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from pydantic import Field
 
-from hullcast.discovery.results import Candidate
+from hullcast.discovery.bundles import Bundle
+from hullcast.discovery.results import Candidate, candidate_bundle
 from hullcast.io.requests import CampaignRequest
 from hullcast.prediction.results import Result, Version
 from hullcast.storage.jobs import JobStatus
@@ -18,10 +20,12 @@ class Progress(Result):
 class Job(Result):
     id: str
     status: JobStatus
-    error: str | None = Field(description="Why it failed")
-    progress: float = Field(description="The share of the compositions that is done")
+    error: str | None = Field(description="Why it failed, or why it waits")
+    warning: str | None
+    progress: float = Field(description="The share of the work that is done")
     systems: Progress
     compositions: Progress
+    searches: Progress = Field(description="The total grows as candidates fall")
     matched: int = Field(description="Those that have passed the filters, before the limit")
     request: CampaignRequest
     left_out: list[str] = Field(description="Members of a chosen group that the model lacks")
@@ -39,3 +43,7 @@ class JobResults(Result):
     total: int = Field(description="Candidates on all pages")
     offset: int
     candidates: list[Candidate] = Field(description="Most promising first")
+
+
+def campaign_bundle(job_id: str, candidates: Sequence[Candidate]) -> Bundle:
+    return candidate_bundle(f"campaign-{job_id[:8]}", candidates)

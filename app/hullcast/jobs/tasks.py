@@ -1,51 +1,98 @@
-"""Screens one system of a job. The service and Celery's workers both do it here."""
+"""Does one task of a job. The service, the commands and Celery's workers all do it here."""
 
+import json
 import logging
+import time
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from threading import Event
 
-from hullcast.discovery.results import Screen
-from hullcast.discovery.screen import screen_system
+from hullcast.core.errors import InputError
+from hullcast.core.interruption import AbandonedError, only_while
+from hullcast.discovery.results import Candidate
+from hullcast.discovery.screen import (
+    Contender,
+    bounded_candidates,
+    is_within_limits,
+    screen_formulas,
+)
+from hullcast.discovery.searches import searched
 from hullcast.io.requests import CampaignRequest, ScreenRequest
+from hullcast.io.systems import read_system
 from hullcast.logs import log_fault
 from hullcast.models.registry import COMPOSITION_MODEL
 from hullcast.storage.backend import Backend
 from hullcast.storage.database import DatabaseError
-from hullcast.storage.jobs import Claim, RankedCandidate, Task
+from hullcast.storage.jobs import Claim, StoredJob, Task
+from hullcast.storage.rankings import RankedCandidate
+from hullcast.thermo.references import References
 
 logger = logging.getLogger(__name__)
 
 _MOST_ATTEMPTS = 10
-
-
-class _AbandonedError(Exception):
-    """The process is stopping, or the system is no longer wanted."""
+_RENEWAL_SECONDS = 2.0
 
 
 def run_task(backend: Backend, task: Task, stopping: Event) -> bool:
-    """False if the system is another worker's, or done. Running a task twice changes nothing."""
+    """False if the task is another worker's, or done. Running a task twice changes nothing."""
     if (claim := backend.jobs.claim(task)) is None:
         return False
-    if fault := _reason_to_fail(backend, claim):
-        backend.jobs.end(task.job_id, "failed", fault)
-        return True
     try:
-        screen = _screen(backend, task, claim, stopping)
-    except _AbandonedError:
+        if fault := _reason_to_fail(backend, claim):
+            backend.jobs.end(task.job_id, "failed", fault)
+            return True
+        # Never a stale copy, or none, because the database was down for a moment.
+        references = backend.references.load()
+        with only_while(_keeper(backend, task, stopping)):
+            evaluated, matched, found = _work(backend, references, claim)
+        review = partial(_review_references, versions=references.versions)
+        if backend.jobs.finish(task, evaluated, matched, list(map(_ranked, found)), review):
+            logger.info("Job %s is finished.", task.job_id)
+    except AbandonedError:
         backend.jobs.release(task)
-    except DatabaseError:
-        raise  # the claim lapses, and the system is tried again
+    except KeyboardInterrupt:
+        backend.jobs.release(task)
+        raise
+    except DatabaseError as error:
+        backend.jobs.release(task, f"The job waits for its database. {error.cause}")
+        raise
+    except InputError as error:
+        backend.jobs.end(task.job_id, "failed", error.detail)
     except Exception as error:
         log_fault(logger, error)
-        fault = f"hullcast failed on {claim.system}. The log of its worker has the cause."
+        fault = f"hullcast failed on {_subject(claim)}. The log of its worker has the cause."
         backend.jobs.end(task.job_id, "failed", fault)
-    else:
-        best = [
-            RankedCandidate(c.probability_stable, c.hull_distance, c.model_dump_json())
-            for c in screen.candidates
-        ]
-        if backend.jobs.finish(task, screen.evaluated, screen.matched, best):
-            logger.info("Job %s is finished.", task.job_id)
     return True
+
+
+def _work(
+    backend: Backend, references: References, claim: Claim
+) -> tuple[int, int, Sequence[Contender]]:
+    campaign, models = CampaignRequest.model_validate_json(claim.job.request), backend.models
+    if claim.candidate:
+        candidate = searched(models, references, Candidate.model_validate_json(claim.candidate))
+        return 0, 0, [Contender(candidate, is_within_limits(candidate, campaign), True)]
+    # A campaign's limits are wider than a screen's, and were checked when it was submitted.
+    options = campaign.model_dump(exclude={"elements", "include_subsystems"})
+    request = ScreenRequest.model_construct(system=claim.system, **options)
+    _, matched, contenders = screen_formulas(models, references, request, claim.floors)
+    # As the plan counted them, without the references' own stoichiometries.
+    planned = bounded_candidates(models, read_system(claim.system), request).count()
+    return planned, matched, contenders
+
+
+def _keeper(backend: Backend, task: Task, stopping: Event) -> Callable[[], bool]:
+    """Says whether the task is still wanted, and renews its claim now and then."""
+    renewed = time.monotonic()
+
+    def is_wanted() -> bool:
+        nonlocal renewed
+        if time.monotonic() - renewed < _RENEWAL_SECONDS:
+            return not stopping.is_set()
+        renewed = time.monotonic()
+        return backend.jobs.renew(task)
+
+    return is_wanted
 
 
 def _reason_to_fail(backend: Backend, claim: Claim) -> str | None:
@@ -55,22 +102,33 @@ def _reason_to_fail(backend: Backend, claim: Claim) -> str | None:
             "Give the service and its workers the same models, and submit it again."
         )
     if claim.attempts > _MOST_ATTEMPTS:
-        return f"{_MOST_ATTEMPTS} workers died on {claim.system}. They may be short of memory."
+        return f"{_MOST_ATTEMPTS} workers died on {_subject(claim)}. They may be short of memory."
     return None
 
 
-def _screen(backend: Backend, task: Task, claim: Claim, stopping: Event) -> Screen:
-    def keep_claim() -> None:
-        if stopping.is_set() or not backend.jobs.renew(task):
-            raise _AbandonedError
+def _review_references(job: StoredJob, versions: Mapping[str, str]) -> dict[str, object]:
+    """One ranking can't hold two kinds of hull. More phases on the same kind are worth a word."""
+    before = json.loads(job.reference_versions) if job.reference_versions else versions
+    if before.keys() - versions.keys() or (versions and not before):
+        change = "removed" if before else "first imported"
+        error = (
+            f"Reference phases were {change} while the job ran, so the rest would meet another "
+            "hull. The results so far are kept. Submit it again."
+        )
+        return {"status": "failed", "error": error}
+    changes: dict[str, object] = {"reference_versions": json.dumps(versions)}
+    if before != versions:
+        changes["warning"] = (
+            "The references changed while the job ran. Each candidate names those that it met."
+        )
+    return changes
 
-    campaign = CampaignRequest.model_validate_json(claim.job.request)
-    options = campaign.model_dump(exclude={"elements", "include_subsystems"})
-    return screen_system(
-        backend.models,
-        # Never a stale copy, or none, because the database was down for a moment.
-        backend.references.load(),
-        ScreenRequest(system=claim.system, **options),
-        least_probability=claim.least_probability,
-        between_chunks=keep_claim,
-    )
+
+def _ranked(contender: Contender) -> RankedCandidate:
+    candidate, *kinds = contender
+    text = candidate.model_dump_json()
+    return RankedCandidate(candidate.probability_stable, candidate.hull_distance, text, *kinds)
+
+
+def _subject(claim: Claim) -> str:
+    return json.loads(claim.candidate)["formula"] if claim.candidate else claim.system

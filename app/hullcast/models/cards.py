@@ -15,7 +15,7 @@ CARD_FILE = "card.json"
 NETWORK_FILE = "model.onnx"
 LIBRARY_FILE = "types.npz"
 
-Basis = Literal["formula", "symmetry", "structure"]
+Basis = Literal["formula", "symmetry", "structure", "disordered"]
 Requirement = Literal["formula", "structure"] | SymmetryLevel
 # A linear function: the weight of each signal.
 Weights = dict[str, float]

@@ -55,9 +55,12 @@ class Estimates:
     hull_energies: Column | None = None
     likely_groups: LikelyGroups | None = None
     relaxed: Sequence[RelaxedCell] | None = None
+    calibrated_as: str | None = None
 
     @property
     def calibration_key(self) -> str:
+        if self.calibrated_as:
+            return self.calibrated_as
         is_potential = self.card.predicts == "energy_forces_stress"
         return "relaxed" if is_potential and self.relaxed is not None else self.basis
 

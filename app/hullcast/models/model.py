@@ -10,7 +10,7 @@ from hullcast.core.errors import SetupError
 from hullcast.core.material import Material
 from hullcast.models.cards import NETWORK_FILE, Basis, Card
 from hullcast.models.estimates import Estimates
-from hullcast.models.sessions import Session, open_session
+from hullcast.models.sessions import Session
 
 if TYPE_CHECKING:
     from hullcast.models.registry import Registry
@@ -33,7 +33,7 @@ class Model:
     def session(self) -> Session:
         if hashlib.sha256(self.network.read_bytes()).hexdigest() != self.card.sha256:
             raise SetupError(f"{self.network} is not the file that its card describes.")
-        return open_session(self.network, self.registry.provider)
+        return self.registry.open_session(self.network)
 
 
 class EnergyModel(Protocol):

@@ -1,6 +1,8 @@
 """Potentials: networks that give a crystal's energy, forces and stress."""
 
+import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from typing import Protocol
 
@@ -16,6 +18,8 @@ from hullcast.models.sessions import CPU, CUDA, Session, returning_memory
 
 # Bonds in one run. On a CPU, enough to hide its overhead and few enough to stay in cache.
 RUN_BONDS = {CPU: 3000, CUDA: 40_000}
+# One large cell can take gigabytes, so such runs take turns.
+_LARGE_RUN = threading.Lock()
 
 
 class Potential(Protocol):
@@ -45,7 +49,8 @@ class OnnxPotential:
         is_large = tensors["bond_sites"].size > RUN_BONDS[CPU]
         options = returning_memory() if is_large and self._provider == CPU else None
         feed = {name: inputs[name] for name in self._inputs}
-        values = self._session.run(self._outputs, feed, options)
+        with _LARGE_RUN if tensors["bond_sites"].size > 2 * RUN_BONDS[CPU] else nullcontext():
+            values = self._session.run(self._outputs, feed, options)
         outputs = dict(zip(self._outputs, (v.astype(np.float64) for v in values), strict=True))
         return NetworkOutputs(**outputs)
 

@@ -1,5 +1,6 @@
 """The models in a folder."""
 
+import logging
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from importlib.resources import files
@@ -21,8 +22,10 @@ from hullcast.models.networks import (
     StructureNetwork,
 )
 from hullcast.models.potentials import NequixPotential, PotentialModel
-from hullcast.models.sessions import Device, choose_provider
+from hullcast.models.sessions import CPU, Device, Session, choose_provider, open_session
 from hullcast.models.type_ranker import TypeRanker
+
+logger = logging.getLogger(__name__)
 
 ModelT = TypeVar("ModelT", bound=Model)
 # Is told a model's name, how many runs its network has just made, and on how many materials.
@@ -52,6 +55,7 @@ class Registry:
         count_runs: RunCounter = lambda *_: None,
     ) -> None:
         self.data_dir, self.count_runs, self._device = data_dir, count_runs, device
+        self.has_fallen_back = False
         cards = sorted(folder.glob(f"*/{CARD_FILE}"))
         if not cards:
             raise SetupError(f"{folder} holds no models. Each is a subfolder with a {CARD_FILE}.")
@@ -102,6 +106,22 @@ class Registry:
         model = self.composition
         sample = featurize(model.card.descriptors, [Material(Composition.of({11: 1, 17: 1}))])
         return choose_provider(self._device, model.network, sample)
+
+    @property
+    def running_provider(self) -> str:
+        """The CPU as soon as any model has had to fall back to it."""
+        has_fallen_back = any(model.registry.has_fallen_back for model in self)
+        return CPU if has_fallen_back else self.provider
+
+    def open_session(self, network: Path) -> Session:
+        """A GPU that worked at start-up may be full, or gone, when a model is first used."""
+        session = open_session(network, self.provider)
+        if self.provider not in session.get_providers():
+            if self._device == "cuda":
+                raise SetupError(f"HULLCAST_DEVICE is cuda, but CUDA can't run {network}.")
+            logger.warning("CUDA can't run %s, so the CPU does.", network.parent.name)
+            self.has_fallen_back = True
+        return session
 
     def _open(self, folder: Path) -> Model:
         try:

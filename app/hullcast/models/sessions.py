@@ -2,7 +2,11 @@
 
 import logging
 import os
-from contextlib import redirect_stdout
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from io import StringIO
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -21,7 +25,8 @@ Session: TypeAlias = onnxruntime.InferenceSession
 
 CPU = "CPUExecutionProvider"
 CUDA = "CUDAExecutionProvider"
-_FATAL_ONLY = 4
+_LONGEST_REASON = 700
+_COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def open_session(network: Path, provider: str, *, threads: int = 1) -> Session:
@@ -46,29 +51,57 @@ def choose_provider(device: Device, network: Path, sample: Tensors) -> str:
     """CUDA if it runs `network` on `sample`, else the CPU."""
     if device == "cpu":
         return CPU
-    if _cuda_runs(network, sample):
+    if (reason := _why_cuda_fails(network, sample)) is None:
         return CUDA
     if device == "cuda":
         raise SetupError(
-            "HULLCAST_DEVICE is cuda, but CUDA does not work here. It needs an NVIDIA GPU and "
-            "hullcast's `cuda` extra. Set HULLCAST_DEVICE=auto to fall back to the CPU."
+            f"HULLCAST_DEVICE is cuda, but CUDA does not work here. {_cuda_remedy(reason)} "
+            "Set HULLCAST_DEVICE=auto to fall back to the CPU."
         )
+    if shutil.which("nvidia-smi"):
+        logger.warning("This machine's GPU can't be used. %s", _cuda_remedy(reason))
     return CPU
 
 
-def _cuda_runs(network: Path, sample: Tensors) -> bool:
-    # The GPU build lists CUDA on any machine, and falls back without raising.
+def _cuda_remedy(reason: str) -> str:
+    if re.search(r"(?i)no ?kernel ?image|arch_mismatch|unsupported (?:gpu|arch)", reason):
+        remedy = "The GPU is too old for CUDA 13, which needs Turing or later."
+    elif re.search(r"(?i)driver version is insufficient", reason):
+        remedy = "It needs an NVIDIA GPU, with a driver for CUDA 13."
+    elif re.search(r"(?i)failed to load|cannot open shared|no CUDA provider", reason):
+        remedy = "It needs an NVIDIA GPU and hullcast's `cuda` extra."
+    else:
+        remedy = "It needs an NVIDIA GPU of the Turing generation or later, with free memory."
+    return f"{remedy} ONNX Runtime says: {reason[:_LONGEST_REASON].rstrip('.')}."
+
+
+def _why_cuda_fails(network: Path, sample: Tensors) -> str | None:
     if CUDA not in onnxruntime.get_available_providers():
-        return False
-    onnxruntime.set_default_logger_severity(_FATAL_ONLY)
-    try:
-        with redirect_stdout(StringIO()):
+        return "this build has no CUDA provider"
+    with _runtime_messages() as messages:
+        try:
             onnxruntime.preload_dlls()
             session = open_session(network, CUDA)
-        if CUDA not in session.get_providers():
-            return False
-        session.run(None, sample)
-    except Exception as error:  # ONNX Runtime's exceptions share no narrower base
-        logger.debug("CUDA does not work: %s", error)
-        return False
-    return True
+            # The GPU build lists CUDA on any machine, and falls back without raising.
+            if CUDA in session.get_providers():
+                session.run(None, sample)
+                return None
+        except Exception as error:  # ONNX Runtime's exceptions share no narrower base
+            return " ".join(str(error).split())
+    return " ".join(_COLOUR_CODES.sub("", "".join(messages)).split()) or "nothing"
+
+
+@contextmanager
+def _runtime_messages() -> Iterator[list[str]]:
+    """It gives its reasons only by printing them, some from Python and some from C++."""
+    messages: list[str] = []
+    with tempfile.TemporaryFile() as log, redirect_stdout(StringIO()) as printed:
+        standard_error = os.dup(2)
+        os.dup2(log.fileno(), 2)
+        try:
+            yield messages
+        finally:
+            os.dup2(standard_error, 2)
+            os.close(standard_error)
+            log.seek(0)
+            messages += log.read().decode(errors="replace"), printed.getvalue()

@@ -1,1 +1,1 @@
-"""Phase diagrams."""
+"""Phase diagrams, and plots of reactions and windows."""

@@ -1,32 +1,23 @@
 """Binary and ternary phase diagrams, with a screen's candidates on them."""
 
-import io
 from collections.abc import Sequence
-from itertools import combinations
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hullcast.core.composition import Composition
-from hullcast.core.elements import SYMBOLS
-from hullcast.core.errors import InputError, check_limit
-from hullcast.core.material import Material
-from hullcast.core.notation import in_writing_order
-from hullcast.discovery.screen import bounded_candidates, formula_distances
-from hullcast.io.requests import ScreenRequest
-from hullcast.io.systems import read_system, system_name
 from hullcast.io.typography import with_subscripts
-from hullcast.models.registry import Registry
-from hullcast.prediction.hull_distances import HullDistances
-from hullcast.thermo.phases import Phase
-from hullcast.thermo.references import References
+from hullcast.plotting.diagram_data import Diagram, Point
+from hullcast.plotting.figures import ImageFormat, image_of, new_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-ImageFormat = Literal["svg", "png"]
-
-_MOST_CANDIDATES = 10_000
+_CAVEATS = {
+    "no_references": "Learned hull. For known phases and tie lines, run: hullcast references fetch",
+    "references_unreadable": "Learned hull, since the references can't be read",
+    "reference_gap": "The references seem to lack phases here",
+    "suspect_reference": "A suspect row of the public table is left out",
+}
 _CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [0.5, 0.75**0.5]])
 _COLOUR_RANGE = (0.0, 0.3)  # eV/atom
 # Where a label may go, in points from its phase, best first.
@@ -35,86 +26,30 @@ _LABEL_OFFSETS = [
 ]
 
 
-def draw_phase_diagram(
-    models: Registry, references: References, request: ScreenRequest, image_format: ImageFormat
-) -> bytes:
-    """Draws every candidate within the request's bounds, whatever its filters."""
-    # Matplotlib is slow to import, and few requests need it.
-    from matplotlib.backends.backend_agg import FigureCanvasAgg
-    from matplotlib.figure import Figure
-
-    system = read_system(request.system)
-    if len(system) > len(_CORNERS):
-        raise InputError("invalid_system", "A phase diagram can be drawn for 2 or 3 elements.")
-    models.composition.card.check_elements(system)
-    candidates = bounded_candidates(system, request)
-    check_limit(
-        candidates.count(), _MOST_CANDIDATES, "The diagram", "candidates", "Lower max_subscript."
-    )
-    if not candidates.count():
-        raise InputError("invalid_request", "No composition has so few atoms. Raise max_atoms.")
-    table = formula_distances(models, references, list(map(Material, candidates)))
-
-    figure = Figure(figsize=(9, 7.2), dpi=120)
-    FigureCanvasAgg(figure)
+def draw_phase_diagram(diagram: Diagram, image_format: ImageFormat) -> bytes:
+    figure = new_figure(9, 7.2)
     axes = figure.add_axes((0.09, 0.08, 0.77, 0.84))
-    elements = in_writing_order(system)
-    _frame(axes, elements)
-    rows = np.argsort(-table.verdicts.distances)
-    shown = [Phase(table.materials[row].composition, table.energies.values[row]) for row in rows]
-    x, y = _positions(shown, elements).T
+    _frame(axes, diagram.elements)
+    shown = sorted(diagram.candidates, key=lambda candidate: -candidate.hull_distance)
+    x, y = _positions(shown).T
+    distances, (lowest, highest) = [c.hull_distance for c in shown], _COLOUR_RANGE
     dots = axes.scatter(
-        x,
-        y,
-        c=table.verdicts.distances[rows],
-        cmap="viridis",
-        vmin=_COLOUR_RANGE[0],
-        vmax=_COLOUR_RANGE[1],
-        s=24,
-        linewidths=0,
-        label="Screened candidate",
+        x, y, c=distances, cmap="viridis", vmin=lowest, vmax=highest, s=24, linewidths=0
     )
+    # An outline, since any colour of the scale would claim a hull distance.
+    hollow: dict[str, Any] = {"facecolors": "none", "edgecolors": "0.3", "s": 24}
+    axes.scatter([], [], label="Candidate, coloured by hull distance", **hollow)
     scale = figure.add_axes((0.89, 0.2, 0.02, 0.6))
     figure.colorbar(dots, scale, label="Hull distance, eV/atom", extend="both")
-    _draw_known_phases(axes, references, elements, draw_hull=not table.verdicts.has_gap.all())
-    axes.legend(loc="upper left" if len(system) > 2 else "lower left", frameon=False)
-    axes.set_title(system_name(system) + _caveat(references, table))
-    image = io.BytesIO()
-    figure.savefig(
-        image, format=image_format, metadata={"Date": None} if image_format == "svg" else None
-    )
-    return image.getvalue()
+    _draw_known_phases(axes, diagram)
+    axes.legend(loc="upper left" if len(diagram.elements) > 2 else "lower left", frameon=False)
+    axes.set_title("\n".join([diagram.system, *(_CAVEATS[n.code] for n in diagram.warnings[:1])]))
+    return image_of(figure, image_format)
 
 
-def tie_lines(references: References, stable: Sequence[Phase]) -> list[tuple[Phase, Phase]]:
-    """Pairs of phases whose mixture lies on the hull."""
-    pairs = list(combinations(stable, 2))
-    points = references.table.hull_at([_mixture(a.composition, b.composition) for a, b in pairs])
-    return [
-        pair
-        for pair, point in zip(pairs, points, strict=True)
-        if {phase for phase, _ in point.products} == set(pair)
-    ]
-
-
-def _mixture(first: Composition, second: Composition) -> Composition:
-    amounts = dict(zip(first.numbers, first.counts, strict=True))
-    for z, count in zip(second.numbers, second.counts, strict=True):
-        amounts[z] = amounts.get(z, 0) + count
-    return Composition.of(amounts)
-
-
-def _caveat(references: References, table: HullDistances) -> str:
-    if not references.versions:
-        return "\nLearned hull. For known phases and tie lines, run: hullcast references fetch"
-    return "\nThe references seem to lack phases here" if table.verdicts.has_gap.any() else ""
-
-
-def _frame(axes: "Axes", elements: Sequence[int]) -> None:
+def _frame(axes: "Axes", elements: Sequence[str]) -> None:
     if len(elements) == 2:
-        axes.set(
-            xlabel=f"Atomic fraction of {SYMBOLS[elements[1]]}", ylabel="Formation energy, eV/atom"
-        )
+        axes.set(xlabel=f"Atomic fraction of {elements[1]}", ylabel="Formation energy, eV/atom")
         axes.margins(0.08)
         return
     axes.fill(*_CORNERS.T, fill=False, edgecolor="black", linewidth=1)
@@ -122,28 +57,19 @@ def _frame(axes: "Axes", elements: Sequence[int]) -> None:
     axes.set_axis_off()
 
 
-def _positions(phases: Sequence[Phase], elements: Sequence[int]) -> np.ndarray:
-    shares = [
-        dict(zip(p.composition.numbers, p.composition.fractions, strict=True)) for p in phases
-    ]
-    fractions = np.array([[share.get(z, 0.0) for z in elements] for share in shares])
-    if len(elements) == 2:
-        return np.column_stack([fractions[:, 1], [phase.formation_energy for phase in phases]])
+def _positions(points: Sequence[Point]) -> np.ndarray:
+    fractions = np.array([point.fractions for point in points])
+    if fractions.shape[1] == 2:
+        return np.column_stack([fractions[:, 1], [p.formation_energy_per_atom for p in points]])
     return np.asarray(fractions @ _CORNERS)
 
 
-def _draw_known_phases(
-    axes: "Axes", references: References, elements: Sequence[int], *, draw_hull: bool
-) -> None:
-    known = references.table.phases_in(elements)
-    hull = references.table.hull_at([phase.composition for phase in known])
-    stable = [
-        p for p, point in zip(known, hull, strict=True) if p.formation_energy <= point.energy + 1e-9
-    ]
-    if references.versions and draw_hull:
-        for pair in tie_lines(references, stable):
-            axes.plot(*_positions(pair, elements).T, color="0.25", linewidth=0.7, zorder=2)
-    metastable = [phase for phase in known if phase not in stable]
+def _draw_known_phases(axes: "Axes", diagram: Diagram) -> None:
+    for pair in diagram.tie_lines:
+        ends = _positions([diagram.phases[place] for place in pair])
+        axes.plot(*ends.T, color="0.25", linewidth=0.7, zorder=2)
+    stable = [phase for phase in diagram.phases if phase.is_stable]
+    metastable = [phase for phase in diagram.phases if not phase.is_stable]
     for phases, label, face in (
         (stable, "Known stable phase", "crimson"),
         (metastable, "Known metastable phase", "white"),
@@ -155,11 +81,11 @@ def _draw_known_phases(
                 "markeredgecolor": "black",
                 "markerfacecolor": face,
             }
-            axes.plot(*_positions(phases, elements).T, linestyle="", zorder=3, label=label, **style)
-    _label(axes, stable, _positions(stable, elements))
+            axes.plot(*_positions(phases).T, linestyle="", zorder=3, label=label, **style)
+    _label(axes, stable, _positions(stable))
 
 
-def _label(axes: "Axes", phases: Sequence[Phase], positions: np.ndarray) -> None:
+def _label(axes: "Axes", phases: Sequence[Point], positions: np.ndarray) -> None:
     """Name each phase on its outer side, or wherever else its label covers no other."""
     from matplotlib.transforms import Bbox
 
@@ -170,7 +96,7 @@ def _label(axes: "Axes", phases: Sequence[Phase], positions: np.ndarray) -> None
     taken = [Bbox.from_bounds(x - 6, y - 6, 12, 12) for x, y in pixels]
     for phase, position, pixel in zip(phases, positions, pixels, strict=True):
         outward = (pixel - centre) / (np.linalg.norm(pixel - centre) or 1)
-        text = with_subscripts(phase.composition.as_written)
+        text = with_subscripts(phase.formula)
         box = {"boxstyle": "round,pad=0.1", "facecolor": "white", "linewidth": 0, "alpha": 0.85}
         label = axes.annotate(
             text, position, (0, 0), textcoords="offset points", fontsize=9, bbox=box, va="center"

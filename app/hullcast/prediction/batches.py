@@ -3,13 +3,15 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Protocol
 
 from hullcast.core.errors import InputError
+from hullcast.core.interruption import checkpoint
 from hullcast.core.material import Reading
 from hullcast.io.items import Item, read_material
 from hullcast.io.requests import MaterialRequest
-from hullcast.prediction.questions import Question, ignored_input
+from hullcast.prediction.questions import Question, input_notices
 from hullcast.prediction.results import Failure, PredictionT, Problem
 from hullcast.prediction.tasks import Task
 
@@ -34,6 +36,7 @@ def predict(
     questions: dict[str, Question] = {}
     context = f"{task.result_type.__name__} {task.fingerprint}"
     for row, item in enumerate(items):
+        checkpoint()
         try:
             question, reading = _read(task, item)
         except InputError as error:
@@ -45,6 +48,7 @@ def predict(
 
     answers = memory.recall(task.result_type, list(questions)) if memory else {}
     for group in _groups({key: q for key, q in questions.items() if key not in answers}):
+        checkpoint()
         fresh = dict(zip(group, task.answer(list(group.values())), strict=True))
         if memory:
             memory.remember(fresh)
@@ -60,8 +64,7 @@ def _read(task: Task[PredictionT], item: Item) -> tuple[Question, Reading]:
         raise request
     reading = read_material(request, item.structure)
     question = task.question(reading.material, request)
-    reading.notices.extend(ignored_input(question, request.relax))
-    return question, reading
+    return question, replace(reading, notices=input_notices(question, reading, request.relax))
 
 
 def _key(context: str, question: Question) -> str:
@@ -75,7 +78,7 @@ def _key(context: str, question: Question) -> str:
         [model.fingerprint for model in (question.energy_model, question.hull_network) if model],
     )
     digest = hashlib.sha256(f"{context} {facts}".encode())
-    if crystal := material.crystal:
+    for crystal in material.cells:
         for array in (crystal.lattice, crystal.numbers, crystal.frac_coords):
             digest.update(array.tobytes())
     return digest.hexdigest()
@@ -90,7 +93,7 @@ def _groups(questions: Mapping[str, Question]) -> Iterator[dict[str, Question]]:
         basis = model.basis_of(material) if model else None
         kind = model, question.hull_network, basis, question.given_energy is None
         groups[kind][key] = question
-        atoms[kind] += len(material.crystal.numbers) if material.crystal else 0
+        atoms[kind] += sum(len(crystal.numbers) for crystal in material.cells)
         if atoms[kind] >= _ATOMS_AT_ONCE:
             del atoms[kind]
             yield groups.pop(kind)

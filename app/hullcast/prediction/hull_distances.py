@@ -13,7 +13,7 @@ from hullcast.models.estimates import Column, Estimates
 from hullcast.models.networks import CompositionNetwork, HullNetwork
 from hullcast.prediction.results import EnergySource
 from hullcast.thermo.hull import STABILITY_THRESHOLD
-from hullcast.thermo.phases import HullPoint
+from hullcast.thermo.phases import HullPoint, Phase
 from hullcast.thermo.references import References, SetEntry
 from hullcast.thermo.stability import NO_VERDICT, Energies, Hulls, Mask, Odds, Verdicts, stability
 
@@ -72,10 +72,13 @@ class HullDistances:
         if self.is_suspect[row]:
             yield self._scale_notice(row)
         if self.sources.hull_network is None:
+            references = self.sources.references
             if not self.points:
-                yield _NO_REFERENCES
+                yield _unreadable(references.fault) if references.fault else _NO_REFERENCES
             elif self.verdicts.has_gap[row]:
                 yield self._gap_notice(row)
+            if self.points and references.suspects:
+                yield from suspect_notices(references.suspects_at(self.materials[row].composition))
 
     def _scale_notice(self, row: int) -> Notice:
         fault = (
@@ -166,6 +169,20 @@ def hull_distances(
     )
 
 
+def suspect_notices(suspects: Sequence[Phase]) -> Iterator[Notice]:
+    if names := " and ".join(phase.composition.as_written for phase in suspects):
+        message = (
+            f"The public table's energy for {names} seems far too low, and was left out of the "
+            "hull. With it this answer would differ, and so may the Materials Project's website."
+        )
+        yield Notice(code="suspect_reference", message=message)
+
+
+def _unreadable(fault: str) -> Notice:
+    message = f"The reference phases can't be read, so the hull is a model's estimate. {fault}"
+    return Notice(code="references_unreadable", message=message)
+
+
 def _choose_energies(
     materials: Sequence[Material],
     estimates: Estimates | None,
@@ -216,7 +233,7 @@ def _ceilings(estimates: Estimates, is_predicted: Mask) -> Column:
     for row, (material, notices) in enumerate(
         zip(estimates.materials, estimates.notices, strict=True)
     ):
-        if is_predicted[row] and material.is_disordered:
+        if is_predicted[row] and material.is_disordered and estimates.basis != "disordered":
             # The energy is that of the composition's best ordering, which disorder lies above.
             ceilings[row] = NO_VERDICT
         for notice in notices:

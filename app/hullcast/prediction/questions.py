@@ -1,5 +1,6 @@
 """Pairs a material with the models that can answer for it."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,12 +8,13 @@ import numpy as np
 from hullcast.core.composition import Composition
 from hullcast.core.errors import InputError, Notice
 from hullcast.core.limits import NEQUIX_ATOMS, NEQUIX_BONDS, NEQUIX_DEFAULT_BONDS
-from hullcast.core.material import Crystal, Material
+from hullcast.core.material import Crystal, Material, Reading
 from hullcast.core.neighbours import nearest_neighbours
 from hullcast.core.symmetry import LEVELS_FINEST_FIRST
 from hullcast.features.radii import COLLAPSED_PACKING, packing
 from hullcast.models import nequix_file
 from hullcast.models.cards import Card
+from hullcast.models.disorder import Disordered
 from hullcast.models.model import EnergyModel, Model
 from hullcast.models.nequix_weights import CUTOFF
 from hullcast.models.networks import EnergyNetwork, HullNetwork, StructureNetwork
@@ -46,6 +48,13 @@ def choose_models(
     models: Registry, material: Material, name: str | None, relax: bool | None
 ) -> tuple[EnergyModel, HullNetwork | None]:
     """What gives the energy and, where the paper's hull network is named, that network."""
+    if material.orderings and relax is not False:
+        ordering = Material(material.composition, crystal=material.orderings[0])
+        # A model that relaxes nothing gets the composition, as where there are no orderings.
+        with suppress(InputError):
+            relaxing, _ = choose_models(models, ordering, name, relax)
+            if isinstance(relaxing, RelaxingModel):
+                return Disordered(relaxing), None
     model = _default_model(models, material) if name is None else models[name]
     if isinstance(model, TypeRanker):
         raise unsuitable(model.card, "ranks structure types, and gives no energy")
@@ -98,8 +107,20 @@ def relaxing_model(models: Registry, composition: Composition, name: str | None)
     return relaxed
 
 
-def ignored_input(question: Question, relax: bool | None) -> list[Notice]:
-    """Warnings for what was given and doesn't count."""
+def input_notices(question: Question, reading: Reading, relax: bool | None) -> list[Notice]:
+    """Warnings about what was given, and how it was used."""
+    if not isinstance(question.energy_model, Disordered):
+        return reading.notices + _ignored_input(question, relax)
+    orderings = question.material.orderings
+    message = (
+        f"Some sites are partly occupied, so this is the mean of {len(orderings)} random orderings "
+        f"of {len(orderings[0].numbers)} atoms, each relaxed. An ordered form may lie lower, and "
+        "the entropy of mixing is left out."
+    )
+    return [Notice(code="partial_occupancy", message=message)]
+
+
+def _ignored_input(question: Question, relax: bool | None) -> list[Notice]:
     model, material = question.hull_network or question.energy_model, question.material
     if model is None:
         return []

@@ -21,7 +21,13 @@ Interval = tuple[float, float]
 EnergySource = Literal["predicted", "given", "reference"]
 Cells = dict[Any, object]
 
-_STATUSES = {"too_large": 413, "no_such_job": 404, "job_unfinished": 409}
+_STATUSES = {
+    "too_large": 413,
+    "request_timeout": 408,
+    "forbidden": 403,
+    "no_such_job": 404,
+    "job_unfinished": 409,
+}
 _UNUSABLE_INPUT = 422
 # Where a table has these columns, a result's own values say the same or more.
 _ECHOED_COLUMNS = ("formula", "space_group")
@@ -44,7 +50,7 @@ class RowResult(Result):
 
     def cells(self) -> Cells:
         """Flat values by heading, without the caller's own columns."""
-        return dict(self.source) if self.source else {}
+        return self.source.model_dump() if self.source else {}
 
     def to_dataframe(self) -> "DataFrame":
         return Results([self]).to_dataframe()
@@ -117,6 +123,24 @@ class Relaxation(Result):
     space_group: int | None = Field(description="Of the relaxed cell")
 
 
+class ReferenceEntry(Result):
+    formula: str
+    formation_energy_per_atom: float = Field(description="From DFT")
+    energy_above_hull: float
+    is_stable: bool = Field(description="Whether it lies on the references' hull")
+    set: str
+
+
+class ComputedPhase(Result):
+    """One of the Materials Project's phases."""
+
+    space_group: int
+    energy_above_hull: float | None = Field(description="On the Materials Project's own hull")
+    formation_energy_per_atom: float | None = Field(
+        description="That plus the public table's hull. Null without it, or where it is in doubt"
+    )
+
+
 class Prediction(RowResult):
     formula: str = Field(description="As it was written or, for a structure, reduced")
     composition: dict[str, float] = Field(description="What was understood, in atomic fractions")
@@ -127,10 +151,27 @@ class Prediction(RowResult):
     model: Version | None
     warnings: list[Notice]
     relaxation: Relaxation | None = Field(default=None, exclude_if=_is_none)
+    dft_formation_energy_per_atom: float | None = Field(
+        default=None, description="DFT's value for this formula and symmetry, where it is at hand"
+    )
+    reference: ReferenceEntry | None = Field(
+        default=None,
+        description="The references' own entry. Null doesn't mean that the compound is new",
+    )
+    computed: list[ComputedPhase] | None = Field(
+        default=None,
+        description="The Materials Project's phases of the composition, lowest first. Null until "
+        "their list is fetched",
+    )
 
     def cells(self) -> Cells:
-        warnings = " ".join(notice.message for notice in self.warnings)
-        return super().cells() | self._values() | self._relaxation() | {"warnings": warnings}
+        last = {
+            "dft_formation_energy_per_atom": self.dft_formation_energy_per_atom,
+            "computed_phases": None if self.computed is None else len(self.computed),
+            "warning_codes": " ".join(notice.code for notice in self.warnings),
+            "warnings": " ".join(notice.message for notice in self.warnings),
+        }
+        return super().cells() | self._values() | self._relaxation() | last
 
     def _values(self) -> Cells:
         low, high = self.formation_energy_interval or (None, None)
@@ -159,14 +200,6 @@ class Product(Result):
     formation_energy_per_atom: float
 
 
-class ReferenceEntry(Result):
-    formula: str
-    formation_energy_per_atom: float = Field(description="From DFT")
-    energy_above_hull: float
-    is_stable: bool = Field(description="Whether it lies on the references' hull")
-    set: str
-
-
 class Stability(Prediction):
     """`model` and the intervals are null unless the energy is predicted."""
 
@@ -181,9 +214,6 @@ class Stability(Prediction):
     )
     decomposition: list[Product] | None = Field(description="Null when the hull is learned")
     reference_sets: list[Version] = Field(description="The sets behind the hull")
-    reference: ReferenceEntry | None = Field(
-        description="The references' own entry. Null doesn't mean that the compound is new"
-    )
 
     def _values(self) -> Cells:
         low, high = self.hull_distance_interval or (None, None)
@@ -244,7 +274,7 @@ class Failure(RowResult):
     error: Problem
 
     def cells(self) -> Cells:
-        return super().cells() | {"error": self.error.detail}
+        return super().cells() | {"error_code": self.error.code, "error": self.error.detail}
 
 
 PredictionT = TypeVar("PredictionT", bound=Prediction)

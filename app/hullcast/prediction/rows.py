@@ -1,33 +1,40 @@
 """From a row of a table of estimates or hull distances to the fields of its result."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from hullcast.core.material import Material
 from hullcast.core.space_group import space_group_of_crystal
 from hullcast.io.structures.writers import write_cif, write_poscar
 from hullcast.models.estimates import Estimates
+from hullcast.models.networks import CompositionNetwork
+from hullcast.prediction.dft_values import dft_fields, dft_notices
 from hullcast.prediction.hull_distances import HullDistances
-from hullcast.prediction.results import Product, ReferenceEntry, Relaxation, Version, interval
-from hullcast.thermo.hull import ON_HULL
+from hullcast.prediction.results import Product, Relaxation, Version, interval
+from hullcast.thermo.references import References
 
 Fields = dict[str, Any]
 
 
-def formation_energy_fields(estimates: Estimates) -> list[Fields]:
+def formation_energy_fields(
+    estimates: Estimates, references: References, hull_model: CompositionNetwork
+) -> Iterator[Fields]:
     model = Version.of(estimates.card)
     pairs = zip(estimates.energies.tolist(), estimates.half_widths().tolist(), strict=True)
-    return [
-        _identity(estimates.materials[row])
-        | {
+    for row, (energy, half_width) in enumerate(pairs):
+        material, bounds = estimates.materials[row], interval(energy, half_width)
+        known = dft_fields(material, references, hull_model)
+        doubts = dft_notices(known["dft_formation_energy_per_atom"], bounds)
+        yield {
+            **_identity(material),
+            **known,
             "basis": estimates.basis,
             "formation_energy_per_atom": energy,
-            "formation_energy_interval": interval(energy, half_width),
+            "formation_energy_interval": bounds,
             "model": model,
-            "warnings": estimates.notices[row],
+            "warnings": [*estimates.notices[row], *doubts],
             "relaxation": _relaxation(estimates, row),
         }
-        for row, (energy, half_width) in enumerate(pairs)
-    ]
 
 
 def stability_fields(table: HullDistances, row: int) -> Fields:
@@ -35,7 +42,7 @@ def stability_fields(table: HullDistances, row: int) -> Fields:
     energy, distance = float(table.energies.values[row]), _tidy(verdicts.distances[row])
     is_exact = verdicts.uses_references[row]
     hull_model = sources.hull_network or sources.composition_model
-    fields = _identity(table.materials[row]) | {
+    fields: Fields = _identity(table.materials[row]) | {
         "basis": estimates.basis if estimates else "formula",
         "formation_energy_per_atom": energy,
         "formation_energy_interval": None,
@@ -51,12 +58,16 @@ def stability_fields(table: HullDistances, row: int) -> Fields:
         "probability_stable": round(float(verdicts.probabilities[row]), 6),
         "decomposition": _decomposition(table, row) if is_exact else None,
         "reference_sets": Version.of_sets(sources.references.versions) if is_exact else [],
-        "reference": _reference_entry(table, row),
     }
+    hull = table.points[row].energy if table.points else None
+    fields |= dft_fields(table.materials[row], sources.references, sources.composition_model, hull)
     if estimates and table.energy_sources[row] == "predicted":
         fields["formation_energy_interval"] = interval(energy, table.energies.half_widths[row])
         fields["hull_distance_interval"] = interval(distance, verdicts.half_widths[row])
         fields["model"] = Version.of(estimates.card)
+        fields["warnings"] += dft_notices(
+            fields["dft_formation_energy_per_atom"], fields["formation_energy_interval"]
+        )
     return fields
 
 
@@ -88,19 +99,6 @@ def _relaxation(estimates: Estimates, row: int) -> Relaxation | None:
         energy_change=_tidy(cell.energy_change, 6),
         volume_change=_tidy(cell.volume_change, 6),
         space_group=space_group_of_crystal(cell.crystal),
-    )
-
-
-def _reference_entry(table: HullDistances, row: int) -> ReferenceEntry | None:
-    if (entry := table.entries[row]) is None:
-        return None
-    above_hull = max(_tidy(entry.phase.formation_energy - table.points[row].energy), 0.0)
-    return ReferenceEntry(
-        formula=entry.phase.composition.as_written,
-        formation_energy_per_atom=entry.phase.formation_energy,
-        energy_above_hull=above_hull,
-        is_stable=above_hull <= ON_HULL,
-        set=entry.set_name,
     )
 
 

@@ -24,7 +24,7 @@ class Task(Protocol[ResultT_co]):
     """One kind of answer, from one moment's models and references."""
 
     request_type: ClassVar[type[MaterialRequest]]
-    needs_references: ClassVar[bool]
+    needs_hull: ClassVar[bool]
 
     def __init__(self, models: Registry, references: References) -> None: ...
 
@@ -47,12 +47,15 @@ class _Task:
     models: Registry
     references: References
 
+    @property
+    def fingerprint(self) -> str:
+        return f"{self.references.fingerprint} {self.models.composition.fingerprint}"
+
 
 class FormationEnergyTask(_Task):
     request_type: ClassVar[type[MaterialRequest]] = MaterialRequest
-    needs_references: ClassVar[bool] = False
+    needs_hull: ClassVar[bool] = False
     result_type = FormationEnergy
-    fingerprint = ""
 
     def question(self, material: Material, request: MaterialRequest) -> Question:
         if request.model is not None and isinstance(
@@ -70,16 +73,13 @@ class FormationEnergyTask(_Task):
         model = questions[0].energy_model
         assert model
         estimates = model.estimate([question.material for question in questions])
-        return [FormationEnergy(**fields) for fields in formation_energy_fields(estimates)]
+        rows = formation_energy_fields(estimates, self.references, self.models.composition)
+        return [FormationEnergy(**fields) for fields in rows]
 
 
 class _HullTask(_Task):
     request_type: ClassVar[type[MaterialRequest]] = StabilityRequest
-    needs_references: ClassVar[bool] = True
-
-    @property
-    def fingerprint(self) -> str:
-        return f"{self.references.versions} {self.models.composition.fingerprint}"
+    needs_hull: ClassVar[bool] = True
 
     def _with_models(self, material: Material, request: MaterialRequest) -> Question:
         energy_model, network = choose_models(self.models, material, request.model, request.relax)

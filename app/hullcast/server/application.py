@@ -1,21 +1,23 @@
 """The application factory."""
 
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from fastapi import FastAPI
-from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
 from hullcast.jobs.runner import JobRunner
 from hullcast.models.sessions import CUDA
+from hullcast.server.bodies import BodyBudget
 from hullcast.server.errors import add_error_handlers
 from hullcast.server.keys import STATIC_FILES, require_key
+from hullcast.server.origins import RefuseForeignPages
+from hullcast.server.page import add_page
 from hullcast.server.records import RecordRequests
-from hullcast.server.routes import jobs, predict, relax, screen, status
+from hullcast.server.routes import jobs, predict, reactions, relax, screen, status
 from hullcast.server.service import Service
 from hullcast.storage.backend import Backend
 
@@ -25,21 +27,27 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _DESCRIPTION = (
-    "Formation energies, convex-hull stability, relaxation and screens of crystals. Energies are "
+    "Formation energies, convex-hull stability, structures, screens and reactions. Energies are "
     "in eV/atom at 0 K, on the Materials Project's GGA/GGA+U scale with MP2020 corrections. The "
     "models learnt from the data of the Materials Project (CC BY 4.0), and from Nequix (MIT)."
 )
 
 
 def create_app(
-    backend: Backend, *, api_key: str | None = None, broker: "Broker | None" = None
+    backend: Backend,
+    *,
+    api_key: str | None = None,
+    allowed_hosts: Collection[str] = (),
+    broker: "Broker | None" = None,
 ) -> FastAPI:
+    backend.is_service = True
     service = Service(backend, JobRunner(backend, broker))
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         provider = backend.models.composition.session.get_providers()[0]
         logger.info("Models run on the %s (%s).", "GPU" if provider == CUDA else "CPU", provider)
+        backend.current_references.get()  # so that no request waits for the first load
         service.job_runner.start()
         yield
         service.close()
@@ -54,16 +62,14 @@ def create_app(
         # With a validator, Swagger UI would send the service's address to swagger.io.
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
     )
-    app.state.service = service
+    app.state.service, app.state.body_budget = service, BodyBudget()
     if api_key:
         require_key(app, api_key)
+    else:
+        app.add_middleware(RefuseForeignPages, allowed_hosts=allowed_hosts)
     app.add_middleware(RecordRequests)
     add_error_handlers(app)
-    for routes in (predict, relax, screen, jobs, status):
+    for routes in (predict, relax, screen, reactions, jobs, status):
         app.include_router(routes.router)
-
-    @app.get("/", include_in_schema=False)
-    async def home() -> RedirectResponse:
-        return RedirectResponse("docs")
-
+    add_page(app)
     return app

@@ -6,22 +6,23 @@ from typing import Annotated, Any
 from fastapi import File, Query, Request, Response, UploadFile
 from pydantic import SkipValidation
 
-from hullcast.io.files import file_items, kind_by_name
+from hullcast.io.file_kinds import kind_by_name
+from hullcast.io.files import upload_items
 from hullcast.io.items import Item, check_material_count, request_items, within_limits
 from hullcast.io.requests import MaterialRequest, StabilityRequest
 from hullcast.io.requests import Request as StrictFields
 from hullcast.prediction.results import PredictionT, Results
 from hullcast.prediction.tasks import Task
-from hullcast.server.replies import TableFormat, csv_reply
+from hullcast.server.replies import TableFormat, chosen_format, csv_reply
 from hullcast.server.service import service_of
 
-# A large body takes several places in the lane, which bounds the memory of those that wait.
-_BYTES_PER_PLACE = 4 * 1024**2
+_GLANCE_BYTES = 8192
 # Swagger UI shows a file picker only for `format: binary`.
 _PICKER: dict[str, Any] = {"items": {"type": "string", "format": "binary"}}
 
 Files = Annotated[
-    list[UploadFile], File(description="CIF, POSCAR or CSV files", json_schema_extra=_PICKER)
+    list[UploadFile],
+    File(description="Structure files, tables, or archives of them", json_schema_extra=_PICKER),
 ]
 ModelName = Annotated[str | None, Query(description="By default, the most accurate for each input")]
 RelaxFlag = Annotated[bool | None, Query(description="False asks for structures as they are given")]
@@ -57,15 +58,18 @@ async def answer_files(
     relax: bool | None = None,
 ) -> Response:
     options = {"model": model or None, "relax": relax}
-    items = (
-        item
-        for upload in files
-        for item in file_items(
-            upload.filename or "", upload.file.read(), task.request_type, options
-        )
-    )
-    has_structures = any(kind_by_name(upload.filename or "") != "table" for upload in files)
+    uploads = ((upload.filename or "", upload.file.read()) for upload in files)
+    items = upload_items(uploads, task.request_type, options)
+    has_structures = not all(map(_is_table_of_formulas, files))
     return await _answer(request, task, items, output, has_structures=has_structures)
+
+
+def _is_table_of_formulas(upload: UploadFile) -> bool:
+    """By a glance at its start, since a table may hold CIFs."""
+    start = upload.file.read(_GLANCE_BYTES)
+    upload.file.seek(0)
+    is_text = b"\0" not in start
+    return kind_by_name(upload.filename or "") == "table" and is_text and b"_cell" not in start
 
 
 async def _answer(
@@ -77,13 +81,13 @@ async def _answer(
     has_structures: bool,
 ) -> Response:
     """The items are read in the lane too, as it takes them."""
-    service = service_of(request)
+    service, wanted = service_of(request), chosen_format(request, output, "json", "csv")
 
     def work() -> Response:
         results = Results(service.backend.predict(task, within_limits(items)))
-        if output == "csv":
-            return csv_reply(results)
+        if wanted == "csv":
+            return csv_reply(results, "hullcast-results")
         return Response(results.to_json(), media_type="application/json")
 
     lane = service.structure_batches if has_structures else service.formula_batches
-    return await lane.run(work, places=1 + request.state.body_bytes // _BYTES_PER_PLACE)
+    return await lane.run(work)

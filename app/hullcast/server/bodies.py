@@ -1,35 +1,66 @@
-"""Request bodies, read only as far as the limits allow."""
+"""Request bodies, read only as far and for as long as the limits allow."""
 
-from collections.abc import AsyncGenerator, Callable, Coroutine
+import asyncio
+from collections.abc import AsyncGenerator
 from typing import Any
 
-from fastapi import Request, Response
-from fastapi.routing import APIRoute
+from fastapi import Request
+from python_multipart.multipart import parse_options_header
+from starlette.datastructures import FormData, UploadFile
 from starlette.exceptions import HTTPException
 
-from hullcast.core.errors import InputError, check_limit
+from hullcast.core.errors import InputError, UnavailableError, check_limit
 from hullcast.core.limits import REQUEST_BYTES, REQUEST_MATERIALS
 from hullcast.io.items import check_material_count
+from hullcast.io.json_size import has_more_values
 
-# Far more objects, lists and fields than a full batch has. Parsed, 50 MB of them take gigabytes.
-_MOST_JSON_PARTS = 50 * REQUEST_MATERIALS
+# A body gets this long for each piece, and in all this long plus the time that a slow line needs.
+STALL_SECONDS = 15.0
+_SLOWEST_BYTES_PER_SECOND = 20_000
+# In all the requests of one process. A small body is let in regardless.
+_HELD_BYTES, _SMALL_BODY_BYTES = 2 * REQUEST_BYTES + 1024**2, 256 * 1024
+_MOST_JSON_VALUES = 12 * REQUEST_MATERIALS  # more than a full batch has
+_TAIL_BYTES = 4096
+# What Swagger UI and browsers send for a slot in which no file was chosen.
+_EMPTY_SLOTS = ("", "string")
+
+
+class BodyBudget:
+    """The bytes of the bodies that are being read or answered."""
+
+    held = 0
 
 
 class LimitedRequest(Request):
+    def __init__(self, request: Request) -> None:
+        super().__init__(request.scope, request.receive)
+        self.is_read = False
+        self._budget: BodyBudget = request.app.state.body_budget
+        self._size, self._tail = 0, b""
+
+    def release(self) -> None:
+        self._budget.held -= self._size
+
     async def stream(self) -> AsyncGenerator[bytes, None]:
         declared = self.headers.get("content-length", "")
-        _check_size(int(declared) if declared.isdecimal() else 0)
-        size = 0
-        async for chunk in super().stream():
-            size += len(chunk)
-            _check_size(size)
-            self.state.body_bytes = size
+        _check_size(int(declared[:30]) if declared.isdecimal() else 0)
+        loop, chunks = asyncio.get_running_loop(), super().stream()
+        start = loop.time()
+        while True:
+            deadline = min(loop.time(), start + self._size / _SLOWEST_BYTES_PER_SECOND)
+            try:
+                async with asyncio.timeout_at(deadline + STALL_SECONDS):
+                    chunk = await anext(chunks, None)
+            except TimeoutError:
+                raise InputError("request_timeout", "The upload stalled. Send it again.") from None
+            if chunk is None:
+                self.is_read = True
+                return
+            self._count(chunk)
             yield chunk
 
     async def json(self) -> Any:
-        body = await self.body()
-        parts = sum(body.count(mark) for mark in (b"{", b"[", b'",', b'":'))
-        if parts > _MOST_JSON_PARTS:
+        if has_more_values(await self.body(), _MOST_JSON_VALUES):
             detail = (
                 f"The request holds far more than the limit of {REQUEST_MATERIALS:,} materials."
             )
@@ -38,21 +69,46 @@ class LimitedRequest(Request):
 
     async def form(self, **_: Any) -> Any:  # type: ignore[override]
         try:
-            return await super().form(max_files=REQUEST_MATERIALS)
+            form = await super().form(max_files=REQUEST_MATERIALS)
         except HTTPException as error:
             if "Too many files" in error.detail:
                 check_material_count(REQUEST_MATERIALS + 1)
             raise
+        try:
+            self._check_whole()
+            return _without_empty_slots(form)
+        except InputError:
+            await form.close()
+            raise
+
+    def _count(self, chunk: bytes) -> None:
+        self._size += len(chunk)
+        self._budget.held += len(chunk)
+        self._tail = (self._tail + chunk[-_TAIL_BYTES:])[-_TAIL_BYTES:]
+        _check_size(self._size)
+        if self._size > _SMALL_BODY_BYTES and self._budget.held > _HELD_BYTES:
+            detail = "The service is busy with other large requests. Try again in 10 s."
+            raise UnavailableError("overloaded", detail, retry_seconds=10)
+
+    def _check_whole(self) -> None:
+        """The parser drops, without a word, a last file whose end never came."""
+        boundary = parse_options_header(self.headers.get("content-type"))[1].get(b"boundary")
+        if boundary and b"--" + boundary + b"--" not in self._tail:
+            raise InputError("invalid_request", "The upload was cut off. Send it again.")
 
 
-class LimitedRoute(APIRoute):
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle = super().get_route_handler()
+def _without_empty_slots(form: FormData) -> FormData:
+    def is_empty(value: UploadFile | str) -> bool:
+        return (
+            value in _EMPTY_SLOTS if isinstance(value, str) else not (value.filename or value.size)
+        )
 
-        async def limited(request: Request) -> Response:
-            return await handle(LimitedRequest(request.scope, request.receive))
-
-        return limited
+    kept = FormData([(name, value) for name, value in form.multi_items() if not is_empty(value)])
+    files = kept.getlist("files")
+    if not files or any(isinstance(file, str) for file in files):
+        detail = "Choose one or more files. With curl, write -F files=@my.cif, with the @."
+        raise InputError("invalid_request", detail)
+    return kept
 
 
 def _check_size(size: int) -> None:

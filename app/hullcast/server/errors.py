@@ -45,6 +45,8 @@ def add_error_handlers(app: FastAPI) -> None:
         # FastAPI wraps whatever is raised while it reads a body.
         if isinstance(error.__cause__, InputError):
             return await unusable_input(request, error.__cause__)
+        if isinstance(error.__cause__, UnavailableError):
+            return await unavailable(request, error.__cause__)
         if error.status_code == 400:
             return problem_reply(422, "invalid_request", f"The body can't be read. {error.detail}")
         detail = f"{error.detail}. /docs lists the routes and their methods."
@@ -57,7 +59,7 @@ def add_error_handlers(app: FastAPI) -> None:
     @app.exception_handler(DatabaseError)
     async def without_database(request: Request, error: DatabaseError) -> Response:
         logger.warning("%s", error)
-        detail = "The database can't be used. The server's log has the cause."
+        detail = error.cause
         return await unavailable(request, UnavailableError("database_unavailable", detail, 10))
 
 
@@ -66,4 +68,6 @@ def problem_reply(
 ) -> Response:
     """With no `status`, the one that goes with the code."""
     problem = Problem.of(code, detail, status)
+    if code == "request_timeout":
+        headers = {"Connection": "close"}
     return Response(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)

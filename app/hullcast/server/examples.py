@@ -28,8 +28,8 @@ def _examples(values: dict[str, Any]) -> dict[str, Example]:
 
 MATERIALS = _examples(
     {
+        "A formula alone": {"formula": "LiFePO4"},
         "A formula and its space group": {"formula": "Fe2O3", "space_group": "R-3c"},
-        "A formula alone": {"formula": "MnNiO2"},
         "A CIF": {"cif": ROCK_SALT_CIF},
         "A model by name": {"cif": ROCK_SALT_CIF, "model": "hybrid"},
     }
@@ -46,6 +46,27 @@ BATCH = _examples(
                 {"cif": ROCK_SALT_CIF},
             ]
         }
+    }
+)
+STRUCTURES = _examples(
+    {
+        "A formula alone": {"formula": "MgAl2O4"},
+        "In one space group": {"formula": "TiO2", "space_group": "P42/mnm", "limit": 1},
+    }
+)
+REACTIONS = _examples(
+    {
+        "Two oxides": {"reactants": ["MnO2", "NiO"]},
+        "An electrolyte and a cathode": {"reactants": ["Li3PS4", "LiCoO2"]},
+        "With your own DFT energy": {
+            "reactants": [{"formula": "MnNiO2", "formation_energy_per_atom": -1.55}, "O2"]
+        },
+    }
+)
+WINDOWS = _examples(
+    {
+        "An oxide against oxygen": {"formula": "Mn3O4", "element": "O"},
+        "An electrolyte's voltage window": {"formula": "Li3PS4", "element": "Li"},
     }
 )
 SCREENS = _examples(

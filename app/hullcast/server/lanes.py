@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Generic, TypeVar
 
 from hullcast.core.errors import UnavailableError
+from hullcast.core.interruption import only_while
 
 ItemT = TypeVar("ItemT")
 ResultT = TypeVar("ResultT")
@@ -22,19 +23,24 @@ class Lane:
         self._threads = ThreadPoolExecutor(threads)
         self._free_places = places
 
-    async def run(self, work: Callable[[], ResultT], places: int = 1) -> ResultT:
-        if places > self._free_places:
+    async def run(self, work: Callable[[], ResultT]) -> ResultT:
+        """If the caller is cancelled, the work stops at its next checkpoint."""
+        if not self._free_places:
             raise _overloaded(retry_seconds=5)
-        self._free_places -= places
-        try:
+        self._free_places -= 1
+        is_wanted = True
+        with only_while(lambda: is_wanted):
             task = self._threads.submit(contextvars.copy_context().run, work)
-            outcome = asyncio.wrap_future(task)
+        outcome = asyncio.wrap_future(task)
+        try:
             await asyncio.wait([outcome], timeout=LONGEST_WAIT_SECONDS)
             if task.cancel():  # only if it has not begun
                 raise _overloaded(retry_seconds=5)
             return await outcome
         finally:
-            self._free_places += places
+            is_wanted = False
+            outcome.cancel()
+            self._free_places += 1
 
     def close(self) -> None:
         self._threads.shutdown()
@@ -77,11 +83,16 @@ class SharedLane(Generic[ItemT, ResultT]):
             await self._answer([self._waiting.popleft() for _ in range(count)])
 
     async def _answer(self, run: Sequence[tuple[ItemT, asyncio.Future[ResultT]]]) -> None:
-        loop = asyncio.get_running_loop()
+        # A caller that was cancelled has cancelled its future.
+        if not (run := [waiting for waiting in run if not waiting[1].done()]):
+            return
+
+        def work() -> Sequence[ResultT]:
+            with only_while(lambda: not all(outcome.done() for _, outcome in run)):
+                return self._work([item for item, _ in run])
+
         try:
-            results = await loop.run_in_executor(
-                self._thread, self._work, [item for item, _ in run]
-            )
+            results = await asyncio.get_running_loop().run_in_executor(self._thread, work)
         except Exception as error:
             if len(run) > 1:
                 # One item's fault must not become its neighbours'.

@@ -1,15 +1,41 @@
-"""Results as JSON or CSV."""
+"""Results in the format that was asked for: by `format`, or else by a plain Accept header."""
 
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
-from fastapi import Query, Response
+from fastapi import Query, Request, Response
 from pydantic import BaseModel
 
+from hullcast.discovery.bundles import Bundle, file_stem
+from hullcast.plotting.figures import ImageFormat
 from hullcast.prediction.results import Results, RowResult
 
-CSV_RESPONSE: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}}}}
-TableFormat = Annotated[Literal["json", "csv"], Query(alias="format")]
+_MEDIA_TYPES = {
+    "json": "application/json",
+    "csv": "text/csv",
+    "zip": "application/zip",
+    "png": "image/png",
+    "svg": "image/svg+xml",
+}
+_FORMAT = Query(alias="format", description="By default, the media type that is accepted")
+
+FormatT = TypeVar("FormatT", bound=str)
+TableFormat = Annotated[Literal["json", "csv"] | None, _FORMAT]
+BundleFormat = Annotated[Literal["json", "csv", "zip"] | None, _FORMAT]
+PlotFormat = Annotated[Literal["json", "png", "svg"] | None, _FORMAT]
+
+
+def also_as(*formats: str) -> dict[int | str, dict[str, Any]]:
+    """For the OpenAPI schema."""
+    return {200: {"content": {_MEDIA_TYPES[name]: {} for name in formats}}}
+
+
+def chosen_format(
+    request: Request, given: FormatT | None, default: FormatT, *others: FormatT
+) -> FormatT:
+    """A list of media types, as browsers send, counts as no choice."""
+    accepted = request.headers.get("accept")
+    return given or next((name for name in others if _MEDIA_TYPES[name] == accepted), default)
 
 
 def json_reply(result: BaseModel, status: int = 200) -> Response:
@@ -17,5 +43,18 @@ def json_reply(result: BaseModel, status: int = 200) -> Response:
     return Response(result.model_dump_json(), status, media_type="application/json")
 
 
-def csv_reply(results: Iterable[RowResult]) -> Response:
-    return Response(Results(results).to_csv(), media_type="text/csv")
+def csv_reply(results: Iterable[RowResult], name: str) -> Response:
+    return _file_reply(Results(results).to_csv().encode(), name, "csv", "attachment")
+
+
+def zip_reply(bundle: Bundle) -> Response:
+    return _file_reply(bundle.to_zip(), bundle.name, "zip", "attachment")
+
+
+def image_reply(image: bytes, name: str, image_format: ImageFormat) -> Response:
+    return _file_reply(image, name, image_format, "inline")
+
+
+def _file_reply(content: bytes, name: str, suffix: str, disposition: str) -> Response:
+    headers = {"Content-Disposition": f'{disposition}; filename="{file_stem(name)}.{suffix}"'}
+    return Response(content, headers=headers, media_type=_MEDIA_TYPES[suffix])

@@ -51,13 +51,15 @@ class Service:
         self.formula_batches = Lane(threads=2, places=64)
         self.structure_batches = Lane(threads=2, places=64)
         self.screens = Lane(threads=2, places=16)
+        self.searches = Lane(threads=2, places=32)
+        self.diagrams = Lane(threads=2, places=32)
         self.records = Lane(threads=4, places=64)
 
     def close(self) -> None:
         self.job_runner.stop()
         singles = self.energies, self.stabilities, self.relaxations
         batches = self.formula_batches, self.structure_batches
-        for lane in (*singles, *batches, self.screens, self.records):
+        for lane in (*singles, *batches, self.screens, self.searches, self.diagrams, self.records):
             lane.close()
         self.backend.close()
 

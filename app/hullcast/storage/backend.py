@@ -13,31 +13,44 @@ from hullcast.prediction.batches import predict
 from hullcast.prediction.results import Failure, PredictionT
 from hullcast.prediction.tasks import Task
 from hullcast.storage.cache import Cache
+from hullcast.storage.current_references import CurrentReferences
 from hullcast.storage.database import Database
 from hullcast.storage.jobs import JobStore
 from hullcast.storage.references import ReferenceStore
-from hullcast.thermo.references import NO_REFERENCES
+from hullcast.thermo.references import References
 
 _KEY_PREFIX = f"hullcast:{version('hullcast')}:"
 
 
 class Backend:
+    """A service answers from the learned hull, with a warning, if it has never read its database.
+
+    Any other caller gets the error, since nobody may be there to read a warning.
+    """
+
     def __init__(self, models: Registry, cache: Cache, database: Database) -> None:
         self.models = models
         self.cache = cache
         self.references = ReferenceStore(database)
+        self.current_references = CurrentReferences(self.references)
         self.jobs = JobStore(database)
+        self.is_service = False
         self._database = database
+
+    def hull_references(self) -> References:
+        if self.is_service or self.references.loaded is not None:
+            return self.current_references.get()
+        return self.references.load()
 
     def predict(
         self, task: type[Task[PredictionT]], items: Sequence[Item]
     ) -> list[PredictionT | Failure]:
         """With the stored references, and through the cache."""
-        # A formation energy needs no hull, and so never waits for the database.
-        references = self.references.current() if task.needs_references else NO_REFERENCES
+        references = self.hull_references() if task.needs_hull else self.current_references.get()
         return predict(task(self.models, references), items, _CachedAnswers(self.cache))
 
     def close(self) -> None:
+        self.current_references.close()
         self.cache.close()
         self._database.close()
 

@@ -19,6 +19,9 @@ class Cache(Protocol):
 
     def is_up(self) -> bool: ...
 
+    def make_room(self) -> None:
+        """For a broker that may share its memory, and has found it full."""
+
     def close(self) -> None: ...
 
 
@@ -39,6 +42,9 @@ class MemoryCache:
 
     def is_up(self) -> bool:
         return True
+
+    def make_room(self) -> None:
+        pass
 
     def close(self) -> None:
         with self._lock:

@@ -9,7 +9,8 @@ from hullcast.io.downloads import download
 from hullcast.io.files import encodable
 from hullcast.storage.backend import Backend
 from hullcast.storage.references import StoredSet
-from hullcast.thermo import public_phases
+from hullcast.thermo import computed_phases, public_phases
+from hullcast.thermo.computed_phases import ComputedPhases, is_computed_list
 from hullcast.thermo.energy_check import check_new_set
 from hullcast.thermo.phase_files import read_phase_table
 
@@ -27,12 +28,20 @@ def fetch_references(backend: Backend, url: str = public_phases.URL) -> Imported
     return _import(backend, content, public_phases.NAME, url, same_scale=False)
 
 
+def fetch_computed(backend: Backend, url: str = computed_phases.URL) -> Imported:
+    """The same for the list of every computed phase."""
+    content = download(url, computed_phases.SHA256, import_command="hullcast references import")
+    return Imported(backend.references.save_computed(url, ComputedPhases.read(content)), [])
+
+
 def import_references(
     backend: Backend, path: Path, *, name: str | None = None, same_scale: bool = False
 ) -> Imported:
     """Store a table as a set, all or nothing. Importing the same file again replaces its set."""
     content = path.read_bytes()
     source = encodable(str(path.resolve()))
+    if is_computed_list(content):
+        return Imported(backend.references.save_computed(source, ComputedPhases.read(content)), [])
     if name is None and public_phases.is_public(content):
         name = public_phases.NAME
     elif name is None:
@@ -50,6 +59,11 @@ def import_references(
 
 def remove_references(backend: Backend, name: str) -> None:
     names = [stored.name for stored in backend.references.sets()]
+    if name not in names and backend.references.computed_list():
+        if name == computed_phases.NAME:
+            backend.references.remove_computed()
+            return
+        names.append(computed_phases.NAME)
     if name not in names:
         raise _refusal(
             f"There is no set {quote(name)}. The sets are: {', '.join(names) or 'none'}."

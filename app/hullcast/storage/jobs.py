@@ -1,32 +1,29 @@
-"""Jobs, the systems that they have left, and their best candidates.
+"""Jobs, the tasks that they have left, and their best candidates.
 
-A worker claims a system for a short while, and renews the claim as it goes, so a dead worker's
-system is soon free again. A system's results are stored by the transaction that removes its row,
-so they count once, whoever else ran it. Transactions lock the job's row first, and can't deadlock.
+A job first screens each system, and then searches its best candidates in rounds. A worker claims a
+task for a short while, and renews the claim as it goes, so a dead worker's task is soon free again.
+A task's results are stored by the transaction that removes its row, so they count once, whoever
+else ran it. Transactions lock the job's row first, and can't deadlock.
 """
 
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from hullcast.storage.database import Database
-from hullcast.storage.tables import job_candidates, job_tasks, jobs
+from hullcast.discovery.screen import Floors
+from hullcast.storage import rankings
+from hullcast.storage.database import Database, take_turns
+from hullcast.storage.rankings import RankedCandidate
+from hullcast.storage.tables import as_of, job_candidates, job_tasks, jobs
 
 JobStatus = Literal["queued", "running", "finished", "cancelled", "failed"]
 UNFINISHED = ("queued", "running")
 
 CLAIM_SECONDS = 15.0
 _SINCE_FORMAT = 2
-# The last two settle ties, so that the ranking doesn't depend on which system finished first.
-_BEST_FIRST = (
-    job_candidates.c.probability_stable.desc(),
-    job_candidates.c.hull_distance,
-    job_candidates.c.position,
-    job_candidates.c.rank,
-)
 
 
 class StoredJob(NamedTuple):
@@ -44,10 +41,15 @@ class StoredJob(NamedTuple):
     compositions: int
     evaluated: int
     matched: int
+    structures: int = 0  # how many of the best candidates are to be searched
+    searches: int = 0  # that have been given out
+    searches_done: int = 0
+    reference_versions: str | None = None  # as JSON, from its first task on
+    warning: str | None = None
 
 
 class Task(NamedTuple):
-    """One system of a job."""
+    """One system of a job, or one structure search."""
 
     job_id: str
     position: int
@@ -57,18 +59,19 @@ class Claim(NamedTuple):
     job: StoredJob
     system: str
     attempts: int
-    least_probability: float  # that could still be among the job's best
+    floors: Floors  # below which no candidate can be among the job's best
+    candidate: str | None  # to be searched
 
 
-class RankedCandidate(NamedTuple):
-    probability_stable: float
-    hull_distance: float
-    candidate: str
+# Sees the job in the transaction that stores a task's results, and gives changes to its row.
+Review = Callable[[StoredJob], dict[str, object]]
 
 
 class JobStore:
     def __init__(self, database: Database) -> None:
         self._database = database
+        # Tasks that this process gave up while the database could not be told.
+        self._unreleased: set[Task] = set()
 
     def add(
         self,
@@ -79,7 +82,10 @@ class JobStore:
         left_out: str,
         compositions: int,
         most_kept: int,
-    ) -> StoredJob:
+        structures: int,
+        most_unfinished: int,
+    ) -> StoredJob | None:
+        """None where `most_unfinished` jobs are unfinished already."""
         job = StoredJob(
             id=uuid.uuid4().hex,
             status="queued",
@@ -95,37 +101,42 @@ class JobStore:
             compositions=compositions,
             evaluated=0,
             matched=0,
+            structures=structures,
         )
         with self._database.transaction() as connection:
+            take_turns(connection)
+            unfinished = sa.select(sa.func.count()).where(jobs.c.status.in_(UNFINISHED))
+            if connection.execute(unfinished).scalar_one() >= most_unfinished:
+                return None
             connection.execute(jobs.insert().values(job._asdict()))
-            connection.execute(
-                job_tasks.insert().values(job_id=job.id, claimed_until=0, attempts=0),
-                [{"position": i, "system": system} for i, system in enumerate(systems)],
-            )
+            _add_tasks(connection, job.id, 0, [{"system": system} for system in systems])
         return job
 
     def find(self, job_id: str) -> StoredJob | None:
-        rows = self._read(jobs.select().where(jobs.c.id == job_id))
+        rows = self._read(lambda stored: _jobs(stored).where(jobs.c.id == job_id))
         return StoredJob(*rows[0]) if rows else None
 
     def newest(self, offset: int, limit: int) -> list[StoredJob]:
-        query = jobs.select().order_by(jobs.c.created_at.desc(), jobs.c.id)
-        return [StoredJob(*row) for row in self._read(query.offset(offset).limit(limit))]
-
-    def count_unfinished(self) -> int:
-        return self._count(jobs.c.status.in_(UNFINISHED))
+        order = jobs.c.created_at.desc(), jobs.c.id
+        rows = self._read(lambda stored: _jobs(stored).order_by(*order).offset(offset).limit(limit))
+        return [StoredJob(*row) for row in rows]
 
     def candidates(self, job_id: str, offset: int, limit: int) -> list[str]:
-        query = _ranking(job_id, job_candidates.c.candidate).offset(offset).limit(limit)
+        def query(stored: int) -> sa.Executable:
+            listed = rankings.listed(job_id, job_candidates.c.candidate, stored_format=stored)
+            return listed.offset(offset).limit(limit)
+
         return [row.candidate for row in self._read(query)]
 
     def count_candidates(self, job_id: str) -> int:
-        return self._count(job_candidates.c.job_id == job_id)
+        def query(stored: int) -> sa.Executable:
+            return rankings.listed(job_id, sa.func.count(), stored_format=stored).order_by(None)
+
+        return sum(count for (count,) in self._read(query))
 
     def end(self, job_id: str, status: JobStatus, error: str | None = None) -> None:
         with self._database.transaction() as connection:
-            _update_unfinished(connection, job_id, status=status, error=error, ended_at=time.time())
-            connection.execute(job_tasks.delete().where(job_tasks.c.job_id == job_id))
+            _end(connection, job_id, status=status, error=error)
 
     def delete(self, job_id: str) -> None:
         """For a job that has ended, and so has no tasks."""
@@ -133,62 +144,78 @@ class JobStore:
             connection.execute(job_candidates.delete().where(job_candidates.c.job_id == job_id))
             connection.execute(jobs.delete().where(jobs.c.id == job_id))
 
-    def unclaimed(self, limit: int) -> list[Task]:
+    def unclaimed(self, limit: int, job_id: str | None = None) -> list[Task]:
         """The jobs that have come least far go first, so a small one never waits for a vast one."""
         query = sa.select(job_tasks.c.job_id, job_tasks.c.position).where(
-            job_tasks.c.claimed_until < time.time()
+            job_tasks.c.claimed_until < time.time(),
+            sa.true() if job_id is None else job_tasks.c.job_id == job_id,
         )
-        return [Task(*row) for row in self._read(query.order_by(job_tasks.c.position).limit(limit))]
+        rows = self._read(lambda _: query.order_by(job_tasks.c.position).limit(limit))
+        return [Task(*row) for row in rows]
 
     def claim(self, task: Task) -> Claim | None:
+        for earlier in list(self._unreleased):
+            self.release(earlier)
         with self._database.transaction() as connection:
-            if (job := _update_unfinished(connection, task.job_id, status="running")) is None:
+            if (job := _lock(connection, task.job_id)) is None:
                 return None
             now = time.time()
-            claimed = connection.execute(
+            if not connection.execute(
                 job_tasks.update()
                 .where(_is(task), job_tasks.c.claimed_until < now)
                 .values(claimed_until=now + CLAIM_SECONDS, attempts=job_tasks.c.attempts + 1)
-                .returning(job_tasks.c.system, job_tasks.c.attempts)
-            ).first()
-            if claimed is None:
+            ).rowcount:
                 return None
-            ranking = _ranking(job.id, job_candidates.c.probability_stable)
-            last_kept = connection.scalar(ranking.offset(job.most_kept - 1).limit(1))
-            return Claim(job, claimed.system, claimed.attempts, last_kept or 0.0)
+            row = connection.execute(job_tasks.select().where(_is(task))).one()
+            floors = rankings.floors(connection, job.id, job.most_kept, job.structures)
+            candidate = rankings.candidate_of(connection, job.id, task.position)
+            return Claim(job, row.system, row.attempts, floors, candidate)
 
     def renew(self, task: Task) -> bool:
-        """False once the system is no longer wanted."""
+        """False once the task is no longer wanted."""
         return self._update(task, claimed_until=time.time() + CLAIM_SECONDS)
 
-    def release(self, task: Task) -> None:
+    def release(self, task: Task, warning: str | None = None) -> None:
+        """The attempt doesn't count as a worker's death. `warning` says why the job waits."""
+        self._unreleased.add(task)
         self._update(task, claimed_until=0, attempts=job_tasks.c.attempts - 1)
+        self._unreleased.discard(task)
+        if warning:
+            with self._database.transaction() as connection:
+                _change(connection, task.job_id, error=warning)
 
     def finish(
-        self, task: Task, evaluated: int, matched: int, best: Sequence[RankedCandidate]
+        self,
+        task: Task,
+        evaluated: int,
+        matched: int,
+        found: Sequence[RankedCandidate],
+        review: Review = lambda _: {},
     ) -> bool:
-        """Stores a system's results, unless it was done or cancelled. True for a job's last."""
+        """Stores a task's results, unless it was done or cancelled. True for a job's last."""
         with self._database.transaction() as connection:
-            job = _update_unfinished(connection, task.job_id, status="running")
+            job = _lock(connection, task.job_id)
             if job is None or not connection.execute(job_tasks.delete().where(_is(task))).rowcount:
                 return False
-            if best:
-                rows = [{"rank": rank, **c._asdict()} for rank, c in enumerate(best)]
-                connection.execute(job_candidates.insert().values(task._asdict()), rows)
-                key = job_candidates.c.position, job_candidates.c.rank
-                surplus = sa.tuple_(*key).in_(_ranking(job.id, *key).offset(job.most_kept))
-                connection.execute(
-                    job_candidates.delete().where(job_candidates.c.job_id == job.id, surplus)
-                )
-            is_last = job.systems_done + 1 == job.systems
-            _update_unfinished(
-                connection,
-                job.id,
-                systems_done=job.systems_done + 1,
+            if (changes := {"error": None} | review(job)).get("status") == "failed":
+                _end(connection, job.id, **changes)
+                return False
+            if is_search := task.position >= job.systems:
+                matched = rankings.replace_searched(connection, job.id, task.position, *found)
+            else:
+                rankings.add(connection, *task, found, job.most_kept, job.structures)
+            job = job._replace(
+                systems_done=job.systems_done + (not is_search),
+                searches_done=job.searches_done + is_search,
                 evaluated=job.evaluated + evaluated,
                 matched=job.matched + matched,
-                **({"status": "finished", "ended_at": time.time()} if is_last else {}),
             )
+            is_idle = (job.systems_done, job.searches_done) == (job.systems, job.searches)
+            job = job._replace(searches=job.searches + (is_idle and _next_round(connection, job)))
+            counts = ("systems_done", "searches", "searches_done", "evaluated", "matched")
+            _change(connection, job.id, **changes, **{name: getattr(job, name) for name in counts})
+            if is_last := is_idle and job.searches_done == job.searches:
+                _end(connection, job.id, status="finished")
             return is_last
 
     def _update(self, task: Task, **values: object) -> bool:
@@ -197,25 +224,49 @@ class JobStore:
                 connection.execute(job_tasks.update().where(_is(task)).values(values)).rowcount
             )
 
-    def _count(self, condition: sa.ColumnElement[bool]) -> int:
-        return sum(count for (count,) in self._read(sa.select(sa.func.count()).where(condition)))
-
-    def _read(self, query: sa.Executable) -> list[Any]:
+    def _read(self, query: Callable[[int], sa.Executable]) -> list[Any]:
         return self._database.read(query, since_format=_SINCE_FORMAT)
 
 
-def _update_unfinished(
-    connection: sa.Connection, job_id: str, **values: object
-) -> StoredJob | None:
+def _jobs(stored_format: int) -> sa.Select[Any]:
+    return sa.select(*(as_of(column, stored_format) for column in jobs.c)).select_from(jobs)
+
+
+def _lock(connection: sa.Connection, job_id: str) -> StoredJob | None:
+    """None for a job that has ended. SQLite before 3.35 has no RETURNING."""
+    if not _change(connection, job_id, status="running"):
+        return None
+    row: Any = connection.execute(jobs.select().where(jobs.c.id == job_id)).one()
+    return StoredJob(*row)
+
+
+def _change(connection: sa.Connection, job_id: str, **values: object) -> bool:
     update = jobs.update().where(jobs.c.id == job_id, jobs.c.status.in_(UNFINISHED))
-    row: Any = connection.execute(update.values(values).returning(jobs)).first()
-    return None if row is None else StoredJob(*row)
+    return bool(connection.execute(update.values(values)).rowcount)
+
+
+def _end(connection: sa.Connection, job_id: str, **values: object) -> None:
+    _change(connection, job_id, ended_at=time.time(), **values)
+    connection.execute(job_tasks.delete().where(job_tasks.c.job_id == job_id))
+
+
+def _next_round(connection: sa.Connection, job: StoredJob) -> int:
+    """Gives out searches for the best candidates that have had none, and counts them."""
+    first = job.systems + job.searches
+    count = rankings.assign_searches(connection, job.id, job.structures, job.searches, first)
+    if count:
+        _add_tasks(connection, job.id, first, [{"system": ""}] * count)
+    return count
+
+
+def _add_tasks(
+    connection: sa.Connection, job_id: str, first: int, rows: Sequence[dict[str, str]]
+) -> None:
+    connection.execute(
+        job_tasks.insert().values(job_id=job_id, claimed_until=0, attempts=0),
+        [row | {"position": position} for position, row in enumerate(rows, first)],
+    )
 
 
 def _is(task: Task) -> sa.ColumnElement[bool]:
     return (job_tasks.c.job_id == task.job_id) & (job_tasks.c.position == task.position)
-
-
-def _ranking(job_id: str, *columns: sa.Column[Any]) -> sa.Select[Any]:
-    query = sa.select(*columns).where(job_candidates.c.job_id == job_id)
-    return query.order_by(*_BEST_FIRST).correlate(None)

@@ -1,25 +1,26 @@
 """Named sets of reference phases, in the database."""
 
-import logging
 import threading
-import time
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from hullcast.core.composition import Composition
 from hullcast.core.elements import ATOMIC_NUMBERS, SYMBOLS
-from hullcast.storage.database import Database, DatabaseError
-from hullcast.storage.tables import reference_phases, reference_sets
+from hullcast.storage.database import Database
+from hullcast.storage.tables import (
+    COMPUTED_SINCE_FORMAT,
+    as_of,
+    computed_lists,
+    reference_phases,
+    reference_sets,
+)
+from hullcast.thermo import computed_phases
+from hullcast.thermo.computed_phases import ComputedPhases
 from hullcast.thermo.phases import Phase
-from hullcast.thermo.references import NO_REFERENCES, References, version_of
-
-logger = logging.getLogger(__name__)
-
-_RETRY_SECONDS = 10.0
-_SPELLINGS_SINCE_FORMAT = 3
+from hullcast.thermo.references import References, version_of
 
 
 class StoredSet(NamedTuple):
@@ -32,39 +33,47 @@ class StoredSet(NamedTuple):
 class ReferenceStore:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._loaded = NO_REFERENCES
+        self.loaded: References | None = None
+        self._loaded_versions: set[tuple[object, ...]] = set()
         self._loading = threading.Lock()
-        self._retry_at: float | None = None
 
     @property
-    def is_reachable(self) -> bool:
-        """As of the last call to `current`."""
-        return self._retry_at is None
-
-    def current(self) -> References:
-        """What the database holds now or, while it is down, what it held last."""
-        if self._retry_at is None or time.monotonic() > self._retry_at:
-            try:
-                self.load()
-                self._retry_at = None
-            except DatabaseError as error:
-                logger.warning("%s", error)
-                self._retry_at = time.monotonic() + _RETRY_SECONDS
-        return self._loaded
+    def is_loading(self) -> bool:
+        return self._loading.locked()
 
     def load(self) -> References:
-        rows = self._database.read(sa.select(reference_sets.c.name, reference_sets.c.version))
-        with self._loading:
-            if {row.name: row.version for row in rows} != self._loaded.versions:
-                self._loaded = self._read_all()
-            return self._loaded
+        """What the database holds now. It is read again only after a change."""
+        versions = set(map(tuple, self._database.read(_versions)))
+        if self.loaded is None or versions != self._loaded_versions:
+            with self._loading:
+                if self.loaded is None or versions != self._loaded_versions:
+                    self.loaded, self._loaded_versions = self._read_all(), versions
+        return self.loaded
 
     def sets(self) -> list[StoredSet]:
+        """The sets that form the hull."""
         query = sa.select(reference_sets, sa.func.count()).join(reference_phases)
         rows = self._database.read(
             query.group_by(*reference_sets.c).order_by(reference_sets.c.name)
         )
         return [StoredSet(*row) for row in rows]
+
+    def computed_list(self) -> StoredSet | None:
+        rows = self._read_computed(*(computed_lists.c[name] for name in StoredSet._fields))
+        return StoredSet(*rows[0]) if rows else None
+
+    def save_computed(self, source: str, phases: ComputedPhases) -> StoredSet:
+        stored = StoredSet(computed_phases.NAME, phases.version, source, len(phases))
+        with self._database.transaction() as connection:
+            connection.execute(computed_lists.delete())
+            connection.execute(
+                computed_lists.insert().values(**stored._asdict(), lines=phases.text)
+            )
+        return stored
+
+    def remove_computed(self) -> None:
+        with self._database.transaction() as connection:
+            connection.execute(computed_lists.delete())
 
     def save(self, name: str, source: str, phases: Sequence[Phase]) -> StoredSet:
         """Store a set in one transaction, in place of any of the same name."""
@@ -95,7 +104,7 @@ class ReferenceStore:
         # One query, so that an import in between can't pair new phases with an old version.
         def query(stored_format: int) -> sa.Executable:
             columns = reference_phases.c
-            spelling = columns.spelling if stored_format >= _SPELLINGS_SINCE_FORMAT else sa.null()
+            spelling = as_of(columns.spelling, stored_format)
             values = columns.formula, spelling, columns.formation_energy_per_atom
             selected = sa.select(reference_sets.c.name, reference_sets.c.version, *values)
             return selected.join_from(reference_sets, reference_phases).order_by(columns.position)
@@ -107,7 +116,19 @@ class ReferenceStore:
             phases.setdefault(name, []).append(
                 Phase(_stored_composition(formula, spelling), energy)
             )
-        return References(phases, versions)
+        lists = self._read_computed(computed_lists.c.lines)
+        return References(phases, versions, ComputedPhases(lists[0].lines) if lists else None)
+
+    def _read_computed(self, *columns: sa.ColumnElement[Any]) -> list[Any]:
+        return self._database.read(sa.select(*columns), since_format=COMPUTED_SINCE_FORMAT)
+
+
+@lru_cache
+def _versions(stored_format: int) -> sa.Executable:
+    sets = sa.select(reference_sets.c.name, reference_sets.c.version)
+    if stored_format < COMPUTED_SINCE_FORMAT:
+        return sets
+    return sa.union_all(sets, sa.select(computed_lists.c.name, computed_lists.c.version))
 
 
 def _delete(connection: sa.Connection, name: str) -> None:

@@ -1,11 +1,26 @@
 """The tables, as the newest migration leaves them. Times are in seconds since 1970."""
 
+from typing import Any
+
 import sqlalchemy as sa
 
 VERSION_TABLE = "hullcast_schema_version"
-FORMAT = 3
+FORMAT = 4
 
 metadata = sa.MetaData()
+
+
+def _since(stored_format: int, earlier: object = None) -> dict[str, Any]:
+    """For a column that older formats lack, with the value that their rows read as."""
+    return {"since": stored_format, "earlier": earlier}
+
+
+def as_of(column: sa.Column[Any], stored_format: int) -> sa.ColumnElement[Any]:
+    """Reading never migrates, so a query must suit the format that is stored."""
+    if column.info.get("since", 1) <= stored_format:
+        return column
+    return sa.literal(column.info["earlier"], column.type)
+
 
 reference_sets = sa.Table(
     "reference_sets",
@@ -21,8 +36,18 @@ reference_phases = sa.Table(
     sa.Column("position", sa.Integer, primary_key=True),
     sa.Column("formula", sa.Text, nullable=False),
     sa.Column("formation_energy_per_atom", sa.Double, nullable=False),
-    sa.Column("spelling", sa.Text),
+    sa.Column("spelling", sa.Text, info=_since(3)),
 )
+computed_lists = sa.Table(
+    "computed_lists",
+    metadata,
+    sa.Column("name", sa.String(100), primary_key=True),
+    sa.Column("version", sa.String(64), nullable=False),
+    sa.Column("source", sa.Text, nullable=False),
+    sa.Column("phases", sa.Integer, nullable=False),
+    sa.Column("lines", sa.Text, nullable=False),  # `ComputedPhases.text`
+)
+COMPUTED_SINCE_FORMAT = 4
 
 jobs = sa.Table(
     "jobs",
@@ -41,8 +66,13 @@ jobs = sa.Table(
     sa.Column("compositions", sa.BigInteger, nullable=False),
     sa.Column("evaluated", sa.BigInteger, nullable=False),
     sa.Column("matched", sa.BigInteger, nullable=False),
+    sa.Column("structures", sa.Integer, nullable=False, info=_since(4, 0)),
+    sa.Column("searches", sa.Integer, nullable=False, info=_since(4, 0)),
+    sa.Column("searches_done", sa.Integer, nullable=False, info=_since(4, 0)),
+    sa.Column("reference_versions", sa.Text, info=_since(4)),
+    sa.Column("warning", sa.Text, info=_since(4)),
 )
-# The systems that are still to be screened.
+# What is left to do. Systems come first, and the positions after theirs are structure searches.
 job_tasks = sa.Table(
     "job_tasks",
     metadata,
@@ -61,5 +91,8 @@ job_candidates = sa.Table(
     sa.Column("probability_stable", sa.Double, nullable=False),
     sa.Column("hull_distance", sa.Double, nullable=False),
     sa.Column("candidate", sa.Text, nullable=False),
+    sa.Column("is_listed", sa.Boolean, nullable=False, info=_since(4, True)),
+    sa.Column("may_search", sa.Boolean, nullable=False, info=_since(4, False)),
+    sa.Column("search_task", sa.Integer, info=_since(4)),
     sa.Index("ix_job_candidates_probability", "job_id", "probability_stable"),
 )

@@ -10,6 +10,7 @@ from hullcast.io.objects import cell_text, frame_rows, is_data_frame
 from hullcast.io.tables import Row
 from hullcast.models.registry import Registry
 from hullcast.thermo import public_phases
+from hullcast.thermo.computed_phases import ComputedPhases, is_computed_list
 from hullcast.thermo.energy_check import check_new_set
 from hullcast.thermo.phase_files import read_phase_table, read_phases
 from hullcast.thermo.phases import Phase
@@ -18,7 +19,8 @@ from hullcast.thermo.references import References
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-# A CSV file, a table like one, or formation energies in eV/atom by formula.
+# A table or the list of computed phases as a file, a DataFrame, or formation
+# energies in eV/atom by formula.
 ReferencesLike: TypeAlias = "str | PathLike[str] | DataFrame | Mapping[str, float]"
 
 
@@ -31,12 +33,18 @@ def read_references(
     """Each table becomes a set, after the checks that an import makes."""
     listed = [] if tables is None else tables if isinstance(tables, list | tuple) else [tables]
     sets: dict[str, list[Phase]] = {}
+    computed = None
     for table in listed:
+        if isinstance(table, str | PathLike):
+            content = Path(table).expanduser().read_bytes()
+            if is_computed_list(content):
+                computed = ComputedPhases.read(content)
+                continue
         name, rows = _read(table)
         if not same_scale:
             check_new_set(rows, sets, models.composition, is_public=name == public_phases.NAME)
         sets[f"{name} {len(sets) + 1}" if name in sets else name] = list(rows.values())
-    return References(sets)
+    return References(sets, computed=computed)
 
 
 def _read(table: object) -> tuple[str, dict[int, Phase]]:

@@ -3,15 +3,16 @@
 from collections.abc import Iterable
 
 from hullcast.core.errors import InputError
+from hullcast.io.files import table_rows
 from hullcast.io.formulas.reader import read_formula
-from hullcast.io.tables import Row, decode, read_table
+from hullcast.io.tables import Row
 from hullcast.thermo import public_phases
 from hullcast.thermo.energy_scale import check_energy
 from hullcast.thermo.phases import Phase
 
 
 def read_phase_table(content: bytes) -> tuple[dict[int, Phase], list[str]]:
-    return read_phases(read_table(decode(content)))
+    return read_phases(table_rows(content))
 
 
 def read_phases(rows: Iterable[Row]) -> tuple[dict[int, Phase], list[str]]:
@@ -36,6 +37,10 @@ def read_phases(rows: Iterable[Row]) -> tuple[dict[int, Phase], list[str]]:
     if corrupt:
         # These mark the public table, in which odd-looking formulas such as CI4 are all meant.
         notices = [f"Left out {len(corrupt)} rows with corrupt energies: {', '.join(corrupt)}."]
+    if suspects := [
+        p.composition.as_written for p in phases.values() if public_phases.is_suspect(p)
+    ]:
+        notices.append(f"These suspect rows are kept out of the hull: {', '.join(suspects)}.")
     return phases, notices
 
 

@@ -46,6 +46,9 @@ class PhaseTable:
         for row, composition in islice(enumerate(lowest), len(elements), None):
             self._compounds[composition.numbers].append(row)
 
+    def __contains__(self, composition: Composition) -> bool:
+        return composition in self._rows
+
     def phases_in(self, system: Sequence[int]) -> list[Phase]:
         """Every phase made only of these elements."""
         return [self._phases[row] for row in self._rows_in(sorted(system))]

@@ -23,6 +23,23 @@ _CORRUPT_BELOW_BY_FORMULA = {
 }
 _CORRUPT_BELOW = {read_formula(f)[0]: bound for f, bound in _CORRUPT_BELOW_BY_FORMULA.items()}
 
+# On each one's own cell, Nequix gives 0.2 to 0.5 eV/atom more than the table does. A digest of the
+# table's energy marks each, so a user's own result for the compound still counts.
+_SUSPECT_DIGESTS_BY_FORMULA = {
+    "GdErZn2": "147966f1",
+    "La2MnCoO6": "7d04b338",
+    "Ce2Te5": "d83b9691",
+    "CeU(Pt4Au)2": "9b225070",
+    "Co3(BO3)2": "cbc1f19f",
+    "Ce3(AgGe)4": "3bfec7c5",
+    "Ce3LuSe6": "100b6fa8",
+    "La5Mn5O16": "bf47b4bc",
+    "BaN3Cl": "d3a3ed5f",
+    "ZnC2(N2O)4": "72f50d43",
+    "BaCeEuHfO6": "2a1369eb",
+}
+_SUSPECT_DIGESTS = {read_formula(f)[0]: digest for f, digest in _SUSPECT_DIGESTS_BY_FORMULA.items()}
+
 
 def is_public(content: bytes) -> bool:
     return hashlib.sha256(content).hexdigest() == SHA256
@@ -31,3 +48,9 @@ def is_public(content: bytes) -> bool:
 def is_corrupt(phase: Phase) -> bool:
     bound = _CORRUPT_BELOW.get(phase.composition)
     return bound is not None and phase.formation_energy < bound
+
+
+def is_suspect(phase: Phase) -> bool:
+    if (digest := _SUSPECT_DIGESTS.get(phase.composition)) is None:
+        return False
+    return hashlib.sha256(f"{phase.formation_energy:.3f}".encode()).hexdigest().startswith(digest)

@@ -1,11 +1,13 @@
 """Named sets of reference phases, and the hull that they form together."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from hullcast.core.composition import Composition
+from hullcast.thermo import public_phases
+from hullcast.thermo.computed_phases import ComputedPhases
 from hullcast.thermo.phases import Phase, PhaseTable
 
 # A set with this many phases, and this many pure elements, is a whole database's stable phases.
@@ -19,38 +21,85 @@ class SetEntry(NamedTuple):
 
 
 class References:
-    """All sets at one moment."""
+    """All sets at one moment, with any list of computed phases.
+
+    `fault` says why there are none, where they could not be read.
+    """
 
     def __init__(
-        self, phases: Mapping[str, Sequence[Phase]], versions: Mapping[str, str] | None = None
+        self,
+        phases: Mapping[str, Sequence[Phase]],
+        versions: Mapping[str, str] | None = None,
+        computed: ComputedPhases | None = None,
+        fault: str | None = None,
     ) -> None:
-        self.phases = phases
+        self.phases, self.computed, self.fault = phases, computed, fault
         versions = versions or {name: version_of(members) for name, members in phases.items()}
         self.versions = dict(sorted(versions.items()))
+        # The public table's doubtful rows stay in their set, and out of the hull.
+        self.suspects: list[Phase] = []
         self._entries: dict[Composition, SetEntry] = {}
         for name in self.versions:
             for phase in phases[name]:
+                if public_phases.is_suspect(phase):
+                    self.suspects.append(phase)
+                    continue
                 _, known = self._entries.setdefault(phase.composition, SetEntry(name, phase))
                 if phase.formation_energy < known.formation_energy:
                     self._entries[phase.composition] = SetEntry(name, phase)
         self.elements = {z for composition in self._entries for z in composition.numbers}
 
+    @property
+    def fingerprint(self) -> str:
+        return f"{self.versions} {self.computed and self.computed.version} {self.fault}"
+
     def entry(self, composition: Composition) -> SetEntry | None:
         """The lowest phase at this composition."""
         return self._entries.get(composition)
+
+    def suspects_in(self, system: Collection[int]) -> list[Phase]:
+        return [p for p in self.suspects if all(z in system for z in p.composition.numbers)]
+
+    def suspects_at(self, composition: Composition) -> list[Phase]:
+        """Those that would be part of the hull at this composition."""
+        if not (suspects := self.suspects_in(composition.numbers)):
+            return []
+        (point,) = self._table_with_suspects(composition.numbers).hull_at([composition])
+        return [phase for phase, _ in point.products if phase in suspects]
 
     @cached_property
     def table(self) -> PhaseTable:
         return PhaseTable(phase for _, phase in self._entries.values())
 
     @cached_property
+    def published_table(self) -> PhaseTable | None:
+        """The hull of the Materials Project's own phases, which a user's sets don't move."""
+        names = self._databases or self.versions.keys() & {public_phases.NAME}
+        if len(names) != 1:
+            return None
+        return self.table if len(self.versions) == 1 else PhaseTable(self.phases[min(names)])
+
+    @property
     def hold_a_database(self) -> bool:
         """If so, few competing phases are missing. A lab's own set lacks most of them."""
-        return any(
-            len(members) >= _DATABASE_PHASES
+        return bool(self._databases)
+
+    @cached_property
+    def _databases(self) -> set[str]:
+        return {
+            name
+            for name, members in self.phases.items()
+            if len(members) >= _DATABASE_PHASES
             and len({c for c, _ in members if len(c.numbers) == 1}) >= _DATABASE_ELEMENTS
-            for members in self.phases.values()
-        )
+        }
+
+    @cached_property
+    def _table_with_suspects(self) -> Callable[[tuple[int, ...]], PhaseTable]:
+        @lru_cache(maxsize=32)
+        def table_of(system: tuple[int, ...]) -> PhaseTable:
+            return PhaseTable([*self.table.phases_in(system), *self.suspects_in(system)])
+
+        return table_of
 
 
 NO_REFERENCES = References({})

@@ -21,7 +21,7 @@ Mask = NDArray[np.bool_]
 NO_VERDICT = 0.3
 
 # References whose hull lies this far above the learned one seem to lack phases.
-_GAP = 0.2
+GAP = 0.2
 # About the learned hull's own error, which is all the error that an exact energy leaves.
 _LEARNED_HULL_ERROR = 0.03
 # With an interval of this half-width, a probability gets only halfway from 0.5 to 1.
@@ -115,7 +115,7 @@ def stability(energies: Energies, hulls: Hulls, odds: Odds) -> Verdicts:
 def _choose_hull(energies: Energies, hulls: Hulls) -> tuple[Mask, Mask]:
     """Against a hull with phases missing, any ordinary compound would look stable."""
     is_covered, is_checked = ~np.isnan(hulls.references), ~np.isnan(hulls.learned)
-    is_high = hulls.references - hulls.learned > _GAP
+    is_high = hulls.references - hulls.learned > GAP
     if not hulls.is_database:
         return is_covered & ~is_high, ~is_covered | ~is_checked | is_high
     # Beside a whole database, it is more often the learned hull that is wrong. So the references

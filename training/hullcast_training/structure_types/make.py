@@ -36,11 +36,12 @@ def make_structure_types(
     vectors = element_vectors(train.materials)
     library, types = fit_library(train, families, vectors)
     content = library.to_bytes()
-    checksum = hashlib.sha256(content).hexdigest()
 
     keras.utils.set_random_seed(seed)
     setup = ranker_setup(train, library, types, vectors)
-    checkpoint = checkpoints / f"{TYPES_MODEL}-seed{seed}-{epochs}epochs-{checksum[:8]}.npz"
+    # A checkpoint is only resumed by the same run on the same types.
+    learnt_from = hashlib.sha256(library.profiles.tobytes()).hexdigest()[:8]
+    checkpoint = checkpoints / f"{TYPES_MODEL}-seed{seed}-{epochs}epochs-{learnt_from}.npz"
     fit(setup, epochs=epochs, seed=seed, checkpoint=checkpoint)
     composition, assignments = (
         train.materials[families[0].rows[0]].composition,
@@ -65,7 +66,7 @@ def make_structure_types(
         training_command=f"hullcast-train fit {TYPES_MODEL} --data DATA "
         f"--epochs {epochs} --seed {seed}",
         sha256=hashlib.sha256(network).hexdigest(),
-        library_sha256=checksum,
+        library_sha256=hashlib.sha256(content).hexdigest(),
     )
     write_model(card, network, models)
     (models / TYPES_MODEL / LIBRARY_FILE).write_bytes(content)

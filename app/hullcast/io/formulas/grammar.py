@@ -11,7 +11,7 @@ from hullcast.io.formulas.markup import ADDUCT_DOT, FormulaError
 Amounts = dict[int, int | Fraction]
 
 _CLOSING = {"(": ")", "[": "]", "{": "}"}
-_NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+|/[0-9]+)?(?:e[+-]?[0-9]+)?")
+_NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+|/[0-9]+)?(?:e[+-]?[0-9]+|E[+-][0-9]+)?")
 _SMALL_WHOLE_NUMBER = re.compile(r"[1-9][0-9]{0,5}")
 _SYMBOL = re.compile(r"[A-Z][a-z]?")
 _VARIABLE = re.compile(r"[-+±/]?[0-9.]*[xyzδ]|[-+±][0-9.]*[a-zα-ω]|n(?![a-z])|\([-+0-9.]*[xyzδn]")
@@ -27,6 +27,11 @@ def count_atoms(formula: str) -> Amounts:
         reader = _Reader(part)
         multiple = reader.amount("the compound")
         _add(total, reader.group(depth=0), multiple)
+    # Brackets multiply their amounts.
+    if not all(
+        amount * 10**_DECIMALS >= 1 and amount <= _LARGEST_AMOUNT for amount in total.values()
+    ):
+        raise FormulaError("its amounts must come to between a billionth and a million")
     return total
 
 
@@ -69,12 +74,12 @@ class _Reader:
             return int(written)
         if re.match("0[0-9]", written):
             raise FormulaError(f"the amount {written} starts with a zero")
-        if "e" in written or re.search("/0+$", written):
+        if re.search(r"/0+$|/.*e|e[0-9]|e.0*[1-9][0-9]{2}", written, re.I):
             raise FormulaError(f"{written} is not a usable amount")
         amount = int(written) if written.isdigit() else Fraction(written)
         if amount > _LARGEST_AMOUNT:
             raise FormulaError(f"{written} is not a usable amount")
-        if "." in written:
+        if re.search("[.eE]", written):
             amount = round(Fraction(amount), _DECIMALS)
         if amount == 0:
             raise FormulaError(f"{owner} has an amount of zero")

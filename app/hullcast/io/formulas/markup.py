@@ -97,7 +97,7 @@ def _without_oxidation_state(match: re.Match[str]) -> str:
 
 
 def _with_adduct_dots(text: str) -> str:
-    if re.search(r"\+\d*(?:$|[)\]A-Z ])|-\d*[)\]]?$", text):
+    if re.search(r"(?<!\d[eE])(?:\+\d*(?:$|[)\]A-Z ])|-\d*[)\]]?$)", text):
         raise FormulaError(_ION)
     text = re.sub(r"(?<=\d),(?=\d)", ".", text)
     # (Mg0.9,Fe0.1) gives every share, so its commas say nothing.

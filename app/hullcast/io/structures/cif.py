@@ -6,8 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from hullcast.core.elements import SYMBOLS
-from hullcast.core.errors import quote
-from hullcast.core.material import Crystal
 from hullcast.io.structures.cell import (
     check_atom_count,
     lattice_from_parameters,
@@ -16,10 +14,9 @@ from hullcast.io.structures.cell import (
 )
 from hullcast.io.structures.cif_blocks import Block, number, split_blocks
 from hullcast.io.structures.cif_elements import (
-    implied_hydrogens,
-    site_elements,
     stated_formula,
 )
+from hullcast.io.structures.cif_sites import ListedSites, listed_sites
 from hullcast.io.structures.cif_symmetry import (
     MOST_ENTRIES,
     disputed_space_group,
@@ -38,12 +35,12 @@ from hullcast.io.structures.sites import (
 # By how much an atomic fraction may differ from the formula's, which is often only nominal.
 _ORDERED_TOLERANCE = 0.01
 _DISORDERED_TOLERANCE = 0.05
-_SMALLEST_OCCUPANCY = 1e-5
 
 
 def list_cif(text: str) -> list[ListedStructure]:
     """One entry for each data block that has atoms."""
-    blocks = [block for block in split_blocks(text) if block.listed_atoms]
+    has_sites = "_atom_site" in text.lower()
+    blocks = [block for block in split_blocks(text) if block.listed_atoms] if has_sites else []
     if not blocks:
         raise refusal(
             "No atom coordinates (_atom_site_fract_x) were found. Send a CIF's whole text."
@@ -88,8 +85,8 @@ class _CifStructure:
         block = self._items
         if block.listed_atoms > MOST_ENTRIES:
             check_atom_count(block.listed_atoms)
-        listed, hydrogens = _listed_sites(block, _lattice(block), self._stated)
-        choices = [expand(listed, ops) for ops in operator_choices(block, listed.atoms.lattice)]
+        listed = listed_sites(block, lattice := _lattice(block), self._stated)
+        choices = [expand(listed.sites, ops) for ops in operator_choices(block, lattice)]
         if len(choices) > 1:
             choices = [c for c in choices if _has_stated_contents(c[0], self._stated, block)]
         if len(choices) != 1:
@@ -98,7 +95,13 @@ class _CifStructure:
                 "and its formula does not settle which is meant. Add :1 or :2 to the symbol."
             )
         expanded, origins = choices[0]
-        return expanded, float(hydrogens[origins] @ expanded.occupancies)
+        if listed.has_dot.any():
+            # One element's formula says nothing, unless Z gives its number.
+            is_telling = len(_heavy(self._stated)) > 1 or bool(block.value("_cell_formula_units_z"))
+            _check_dots(
+                listed, origins, is_telling and _has_stated_contents(expanded, self._stated, block)
+            )
+        return expanded, float(listed.hydrogens[origins] @ expanded.occupancies)
 
 
 def _lattice(block: Block) -> np.ndarray:
@@ -112,41 +115,16 @@ def _lattice(block: Block) -> np.ndarray:
     return lattice
 
 
-def _listed_sites(
-    block: Block, lattice: np.ndarray, stated: dict[int, float]
-) -> tuple[Sites, np.ndarray]:
-    """The sites as listed, and the hydrogens that each carries without giving them a position."""
-    axes = [block.column(f"_atom_site_fract_{axis}") for axis in "xyz"]
-    count = len(axes[0])
-    if count > MOST_ENTRIES:
-        check_atom_count(count)
-    if not all(axes):
-        raise refusal("The CIF lacks fractional coordinates (_atom_site_fract_x, _y and _z).")
-    names = ("label", "type_symbol", "occupancy", "attached_hydrogens", "calc_flag")
-    columns = [block.column(f"_atom_site_{name}") or ["?"] * count for name in names]
-    if any(len(column) != count for column in (*axes, *columns)):
-        raise refusal("The CIF's columns of atom sites are not all in one loop.")
-
-    rows = []
-    for label, kind, filled, attached, flag, *position in zip(*columns, *axes, strict=True):
-        site = f"site {quote(label)}"
-        occupancy = 1.0 if filled in ("?", ".") else number(filled, f"The occupancy of {site}")
-        if occupancy < 0:
-            raise refusal(f"The occupancy of {site} is negative.")
-        if occupancy >= _SMALLEST_OCCUPANCY and flag != "dum":
-            coords = [number(text, f"A coordinate of {site}") for text in position]
-            carried = int(attached) if len(attached) == 1 and attached.isdigit() else 0
-            rows.append((label, kind, occupancy, carried, coords))
-    if not rows:
-        raise refusal("None of the CIF's sites is occupied.")
-    labels, kinds, occupancies, carried_hydrogens, positions = zip(*rows, strict=True)
-    if np.abs(positions).max() > 100:
-        raise refusal("A fractional coordinate lies over 100 cells away.")
-    numbers = site_elements(labels, kinds, stated)
-    hydrogens = np.maximum(carried_hydrogens, implied_hydrogens(labels, kinds, numbers))
-    return Sites(
-        Crystal(lattice, np.array(numbers), np.array(positions)), np.array(occupancies)
-    ), hydrogens
+def _check_dots(listed: ListedSites, origins: np.ndarray, bears_formula: bool) -> None:
+    """Old ICSD files write `.` for zero, and in CIF it means that there is no value."""
+    counts = np.bincount(origins, minlength=len(listed.has_dot))
+    is_stated = listed.multiplicities > 0
+    is_borne_out = np.where(is_stated, counts == listed.multiplicities, bears_formula)
+    if (listed.has_dot & ~is_borne_out).any():
+        raise refusal(
+            "A coordinate is '.', which is not a number, and neither the site's multiplicity nor "
+            "the formula shows that it means 0. Write the number."
+        )
 
 
 def _heavy(amounts: dict[int, float]) -> dict[int, float]:

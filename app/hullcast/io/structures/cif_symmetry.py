@@ -13,7 +13,7 @@ from hullcast.core.limits import CELL_ATOMS, SYMMETRY_OPERATORS
 from hullcast.core.material import Crystal
 from hullcast.io.structures.cell import check_atom_count, refusal
 from hullcast.io.structures.cif_blocks import Block
-from hullcast.io.structures.sites import FULL_OCCUPANCY, SAME_SITE, Sites
+from hullcast.io.structures.sites import SAME_SITE, Sites
 from hullcast.io.symmetry_names import read_space_group, settings_named
 
 Operators = NDArray[np.float64]  # (operators, 4, 4), acting on fractional coordinates
@@ -29,7 +29,7 @@ _SYMBOL_TAGS = (
 _HALL_TAGS = ("_space_group_name_hall", "_symmetry_space_group_name_hall")
 _NUMBER_TAGS = ("_space_group_it_number", "_symmetry_int_tables_number")
 
-# A whole atom this near a symmetry element is on it: its images could not all be there.
+# A site this near a symmetry element is on it, if its images could not all be there.
 _ON_SYMMETRY_ELEMENT = 0.15  # Å
 _METRIC_TOLERANCE = 0.02
 # Shared sites let a cell list more entries than it has positions.
@@ -80,10 +80,13 @@ def expand(listed: Sites, operators: Operators) -> tuple[Sites, NDArray[np.int64
     atoms = listed.atoms
     coords = atoms.frac_coords
     if len(operators) > 1:
-        # Averaging a site's coinciding images moves 0.333 onto a third.
-        offsets = (_images(coords, operators) - coords[:, None] + 0.5) % 1.0 - 0.5
-        reach = np.where(listed.occupancies >= FULL_OCCUPANCY, _ON_SYMMETRY_ELEMENT, SAME_SITE)
-        coincides = np.linalg.norm(offsets @ atoms.lattice, axis=2) < reach[:, None]
+        coords = _with_exact_thirds(coords, operators)
+        # Averaging a site's coinciding images moves it onto the symmetry element.
+        offsets = _offsets(coords, operators)
+        distances = np.linalg.norm(offsets @ atoms.lattice, axis=2)
+        is_overfull = (distances < _ON_SYMMETRY_ELEMENT).sum(axis=1) * listed.occupancies > 1.02
+        reach = np.where(is_overfull, _ON_SYMMETRY_ELEMENT, SAME_SITE)
+        coincides = distances < reach[:, None]
         coords = coords + np.einsum(
             "so,sox->sx", coincides / coincides.sum(1, keepdims=True), offsets
         )
@@ -99,6 +102,23 @@ def expand(listed: Sites, operators: Operators) -> tuple[Sites, NDArray[np.int64
     origins = origins[kept]
     cell = Crystal(atoms.lattice, atoms.numbers[origins], images[kept])
     return Sites(cell, listed.occupancies[origins]), origins
+
+
+def _with_exact_thirds(coords: NDArray[np.float64], operators: Operators) -> NDArray[np.float64]:
+    """0.33 means a third where that puts the site on a symmetry element, however full it is."""
+    sixths = (6 * coords).round() / 6
+    has_two_places = np.isclose(coords, coords.round(2), rtol=0, atol=1e-9)
+    exact = np.where(
+        np.abs(coords - sixths) < np.where(has_two_places, 0.007, 0.0007), sixths, coords
+    )
+    before, after = (
+        (np.abs(_offsets(x, operators)).max(axis=2) < 1e-6).sum(axis=1) for x in (coords, exact)
+    )
+    return np.where((after > before)[:, None], exact, coords)
+
+
+def _offsets(coords: NDArray[np.float64], operators: Operators) -> NDArray[np.float64]:
+    return (_images(coords, operators) - coords[:, None] + 0.5) % 1.0 - 0.5
 
 
 def _images(coords: NDArray[np.float64], operators: Operators) -> NDArray[np.float64]:

@@ -16,6 +16,7 @@ from hullcast.core.neighbours import Pairs, pairs_within
 from hullcast.core.space_group import find_space_group
 from hullcast.core.symmetry import SYMMETRY_OF_SPACE_GROUP, UNKNOWN_SYMMETRY
 from hullcast.io.structures.cell import check_atom_count, reduced_lattice, refusal
+from hullcast.io.structures.orderings import random_orderings
 
 HYDROGEN, OXYGEN = 1, 8
 FULL_OCCUPANCY = 0.995
@@ -105,7 +106,9 @@ def examine(sites: Sites) -> Reading:
         notices.append(Notice(code="missing_hydrogen", message=message))
     space_group = None if lacks_hydrogen else _space_group(sites, positions)
     if notices:
-        return Reading(Material(_composition(sites), is_disordered=True), space_group, notices)
+        orderings = () if lacks_hydrogen else random_orderings(atoms, sites.occupancies, positions)
+        material = Material(_composition(sites), is_disordered=True, orderings=orderings)
+        return Reading(material, space_group, notices)
     symmetry = SYMMETRY_OF_SPACE_GROUP[space_group] if space_group else UNKNOWN_SYMMETRY
     return Reading(Material(atoms.composition, symmetry, atoms), space_group, [])
 

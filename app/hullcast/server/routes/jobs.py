@@ -7,11 +7,18 @@ from fastapi import APIRouter, Body, Query, Request, Response
 from hullcast.core.limits import SCREEN_RESULTS
 from hullcast.io.requests import CampaignRequest
 from hullcast.jobs import campaigns
-from hullcast.jobs.results import Job, JobResults, Jobs
+from hullcast.jobs.results import Job, JobResults, Jobs, campaign_bundle
 from hullcast.server import examples
-from hullcast.server.bodies import LimitedRoute
 from hullcast.server.errors import PROBLEM_RESPONSES, problem_response
-from hullcast.server.replies import CSV_RESPONSE, TableFormat, csv_reply, json_reply
+from hullcast.server.limited_route import LimitedRoute
+from hullcast.server.replies import (
+    BundleFormat,
+    also_as,
+    chosen_format,
+    csv_reply,
+    json_reply,
+    zip_reply,
+)
 from hullcast.server.service import service_of
 
 router = APIRouter(
@@ -23,7 +30,7 @@ _MISSING: dict[int | str, dict[str, Any]] = {404: problem_response("No such job"
 Offset = Annotated[int, Query(ge=0, le=10**9, description="How many to skip")]
 
 
-@router.post("/screen", status_code=202, response_model=Job)
+@router.post("/screen", summary="Start a campaign", status_code=202, response_model=Job)
 async def submit(
     campaign: Annotated[CampaignRequest, Body(openapi_examples=examples.CAMPAIGNS)],
     request: Request,
@@ -37,7 +44,7 @@ async def submit(
     return reply
 
 
-@router.get("")
+@router.get("", summary="List the campaigns")
 async def jobs(
     request: Request, offset: Offset = 0, limit: Annotated[int, Query(ge=1, le=1000)] = _PAGE
 ) -> Jobs:
@@ -46,35 +53,43 @@ async def jobs(
     return await service.records.run(lambda: campaigns.newest(service.backend, offset, limit))
 
 
-@router.get("/{job_id}", responses=_MISSING)
+@router.get("/{job_id}", summary="Follow a campaign", responses=_MISSING)
 async def job(job_id: str, request: Request) -> Job:
     """A job's status and progress."""
     service = service_of(request)
     return await service.records.run(lambda: campaigns.find(service.backend, job_id))
 
 
-@router.get("/{job_id}/results", response_model=JobResults, responses=_MISSING | CSV_RESPONSE)
+@router.get(
+    "/{job_id}/results",
+    summary="Get a campaign's best candidates",
+    response_model=JobResults,
+    responses=_MISSING | also_as("csv", "zip"),
+)
 async def results(
     job_id: str,
     request: Request,
     offset: Offset = 0,
     limit: Annotated[
-        int | None, Query(ge=1, le=SCREEN_RESULTS, description=f"{_PAGE}, or all of them in CSV")
+        int | None, Query(ge=1, le=SCREEN_RESULTS, description=f"{_PAGE}, or all in a download")
     ] = None,
-    output: TableFormat = "json",
+    output: BundleFormat = None,
 ) -> Response:
     """The best candidates so far, most promising first. Their order is final once the job ends."""
-    service = service_of(request)
+    service, wanted = service_of(request), chosen_format(request, output, "json", "csv", "zip")
 
     def work() -> Response:
-        size = limit or (SCREEN_RESULTS if output == "csv" else _PAGE)
+        size = limit or (_PAGE if wanted == "json" else SCREEN_RESULTS)
         page = campaigns.results(service.backend, job_id, offset, size)
-        return csv_reply(page.candidates) if output == "csv" else json_reply(page)
+        if wanted == "json":
+            return json_reply(page)
+        bundle = campaign_bundle(job_id, page.candidates)
+        return zip_reply(bundle) if wanted == "zip" else csv_reply(page.candidates, bundle.name)
 
     return await service.records.run(work)
 
 
-@router.post("/{job_id}/cancel", responses=_MISSING)
+@router.post("/{job_id}/cancel", summary="Stop a campaign", responses=_MISSING)
 async def cancel(job_id: str, request: Request) -> Job:
     """Stops a job, and keeps its results so far."""
     service = service_of(request)
@@ -82,7 +97,10 @@ async def cancel(job_id: str, request: Request) -> Job:
 
 
 @router.delete(
-    "/{job_id}", status_code=204, responses=_MISSING | {409: problem_response("Still running")}
+    "/{job_id}",
+    summary="Delete a campaign",
+    status_code=204,
+    responses=_MISSING | {409: problem_response("Still running")},
 )
 async def delete(job_id: str, request: Request) -> None:
     """Deletes a job that has ended, with its results."""

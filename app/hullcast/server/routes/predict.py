@@ -17,9 +17,9 @@ from hullcast.server.batches import (
     answer_batch,
     answer_files,
 )
-from hullcast.server.bodies import LimitedRoute
 from hullcast.server.errors import PROBLEM_RESPONSES
-from hullcast.server.replies import CSV_RESPONSE, TableFormat, json_reply
+from hullcast.server.limited_route import LimitedRoute
+from hullcast.server.replies import TableFormat, also_as, json_reply
 from hullcast.server.service import service_of
 
 router = APIRouter(
@@ -35,7 +35,9 @@ class StabilityResults(Result):
     results: list[Stability | Failure]
 
 
-@router.post("/formation-energy", response_model=FormationEnergy)
+@router.post(
+    "/formation-energy", summary="Predict a formation energy", response_model=FormationEnergy
+)
 async def formation_energy(
     material: Annotated[MaterialRequest, Body(openapi_examples=examples.MATERIALS)],
     request: Request,
@@ -48,26 +50,32 @@ async def formation_energy(
 
 
 @router.post(
-    "/formation-energy/batch", response_model=FormationEnergyResults, responses=CSV_RESPONSE
+    "/formation-energy/batch",
+    summary="Predict many formation energies",
+    response_model=FormationEnergyResults,
+    responses=also_as("csv"),
 )
 async def formation_energy_batch(
     batch: Annotated[FormationEnergyBatch, Body(openapi_examples=examples.BATCH)],
     request: Request,
-    output: TableFormat = "json",
+    output: TableFormat = None,
 ) -> Response:
     """Many formation energies, in order, with an error in place of each bad one."""
     return await answer_batch(request, FormationEnergyTask, batch.materials, output)
 
 
 @router.post(
-    "/formation-energy/files", response_model=FormationEnergyResults, responses=CSV_RESPONSE
+    "/formation-energy/files",
+    summary="Predict the formation energies in files",
+    response_model=FormationEnergyResults,
+    responses=also_as("csv"),
 )
 async def formation_energy_files(
     files: Files,
     request: Request,
     model: ModelName = None,
     relax: RelaxFlag = None,
-    output: TableFormat = "json",
+    output: TableFormat = None,
 ) -> Response:
     """The formation energy of each structure or table row in the files.
 
@@ -76,7 +84,7 @@ async def formation_energy_files(
     return await answer_files(request, FormationEnergyTask, files, output, model, relax)
 
 
-@router.post("/ehull", response_model=Stability)
+@router.post("/ehull", summary="Predict a material's stability", response_model=Stability)
 async def ehull(
     material: Annotated[StabilityRequest, Body(openapi_examples=examples.STABILITY)],
     request: Request,
@@ -88,23 +96,33 @@ async def ehull(
     return json_reply(await service_of(request).stabilities.answer(material))
 
 
-@router.post("/ehull/batch", response_model=StabilityResults, responses=CSV_RESPONSE)
+@router.post(
+    "/ehull/batch",
+    summary="Predict the stability of many materials",
+    response_model=StabilityResults,
+    responses=also_as("csv"),
+)
 async def ehull_batch(
     batch: Annotated[StabilityBatch, Body(openapi_examples=examples.BATCH)],
     request: Request,
-    output: TableFormat = "json",
+    output: TableFormat = None,
 ) -> Response:
     """The stability of many materials, in order, with an error in place of each bad one."""
     return await answer_batch(request, StabilityTask, batch.materials, output)
 
 
-@router.post("/ehull/files", response_model=StabilityResults, responses=CSV_RESPONSE)
+@router.post(
+    "/ehull/files",
+    summary="Predict the stability of what files hold",
+    response_model=StabilityResults,
+    responses=also_as("csv"),
+)
 async def ehull_files(
     files: Files,
     request: Request,
     model: ModelName = None,
     relax: RelaxFlag = None,
-    output: TableFormat = "json",
+    output: TableFormat = None,
 ) -> Response:
     """The stability of each structure or table row in the files.
 

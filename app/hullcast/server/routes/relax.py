@@ -9,9 +9,9 @@ from hullcast.prediction.results import Failure, RelaxedStructure, Result
 from hullcast.prediction.tasks import RelaxationTask
 from hullcast.server import examples
 from hullcast.server.batches import Files, ModelName, StabilityBatch, answer_batch, answer_files
-from hullcast.server.bodies import LimitedRoute
 from hullcast.server.errors import PROBLEM_RESPONSES
-from hullcast.server.replies import CSV_RESPONSE, TableFormat, json_reply
+from hullcast.server.limited_route import LimitedRoute
+from hullcast.server.replies import TableFormat, also_as, json_reply
 from hullcast.server.service import service_of
 
 router = APIRouter(
@@ -23,7 +23,7 @@ class RelaxedStructures(Result):
     results: list[RelaxedStructure | Failure]
 
 
-@router.post("", response_model=RelaxedStructure)
+@router.post("", summary="Relax a structure", response_model=RelaxedStructure)
 async def relax(
     structure: Annotated[StabilityRequest, Body(openapi_examples=examples.ROUGH_CELL)],
     request: Request,
@@ -32,19 +32,29 @@ async def relax(
     return json_reply(await service_of(request).relaxations.answer(structure))
 
 
-@router.post("/batch", response_model=RelaxedStructures, responses=CSV_RESPONSE)
+@router.post(
+    "/batch",
+    summary="Relax many structures",
+    response_model=RelaxedStructures,
+    responses=also_as("csv"),
+)
 async def relax_batch(
     batch: Annotated[StabilityBatch, Body(openapi_examples=examples.ROUGH_CELLS)],
     request: Request,
-    output: TableFormat = "json",
+    output: TableFormat = None,
 ) -> Response:
     """Many relaxed cells, in order, with an error in place of each bad one."""
     return await answer_batch(request, RelaxationTask, batch.materials, output)
 
 
-@router.post("/files", response_model=RelaxedStructures, responses=CSV_RESPONSE)
+@router.post(
+    "/files",
+    summary="Relax the structures in files",
+    response_model=RelaxedStructures,
+    responses=also_as("csv"),
+)
 async def relax_files(
-    files: Files, request: Request, model: ModelName = None, output: TableFormat = "json"
+    files: Files, request: Request, model: ModelName = None, output: TableFormat = None
 ) -> Response:
-    """The relaxed cell of each structure in CIF or POSCAR files."""
+    """The relaxed cell of each structure in the files."""
     return await answer_files(request, RelaxationTask, files, output, model)

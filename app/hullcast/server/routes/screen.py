@@ -1,57 +1,114 @@
-"""Screens and phase diagrams of chemical systems."""
+"""Structure searches, screens and phase diagrams."""
 
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Path, Query, Request, Response
+from fastapi import APIRouter, Body, Path, Request, Response
 
-from hullcast.discovery.results import Screen
+from hullcast.discovery.results import Screen, Structures
 from hullcast.discovery.screen import screen_system
-from hullcast.io.requests import Bound, ScreenRequest
-from hullcast.plotting.phase_diagram import ImageFormat, draw_phase_diagram
+from hullcast.discovery.structures import predict_structures
+from hullcast.io.requests import Bound, ScreenRequest, StructuresRequest
+from hullcast.plotting.diagram_data import Diagram, diagram_of
+from hullcast.plotting.phase_diagram import draw_phase_diagram
 from hullcast.server import examples
-from hullcast.server.bodies import LimitedRoute
 from hullcast.server.errors import PROBLEM_RESPONSES
-from hullcast.server.replies import CSV_RESPONSE, TableFormat, csv_reply, json_reply
+from hullcast.server.limited_route import LimitedRoute
+from hullcast.server.replies import (
+    BundleFormat,
+    PlotFormat,
+    also_as,
+    chosen_format,
+    csv_reply,
+    image_reply,
+    json_reply,
+    zip_reply,
+)
 from hullcast.server.service import service_of
 
-router = APIRouter(tags=["screen"], route_class=LimitedRoute, responses=PROBLEM_RESPONSES)
-
-_IMAGE_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
+router = APIRouter(tags=["discover"], route_class=LimitedRoute, responses=PROBLEM_RESPONSES)
 
 
-@router.post("/screen", response_model=Screen, responses=CSV_RESPONSE)
+@router.post(
+    "/predict/structures",
+    summary="Find a formula's likeliest crystal structures",
+    response_model=Structures,
+    responses=also_as("csv", "zip"),
+)
+async def structures(
+    asked: Annotated[StructuresRequest, Body(openapi_examples=examples.STRUCTURES)],
+    request: Request,
+    output: BundleFormat = None,
+) -> Response:
+    """Builds the likeliest known structure types, relaxes them, and ranks the distinct ones.
+
+    A better structure of an unknown type may exist.
+    """
+    service, wanted = service_of(request), chosen_format(request, output, "json", "csv", "zip")
+
+    def work() -> Response:
+        found = predict_structures(service.backend.models, service.backend.hull_references(), asked)
+        if wanted == "csv":
+            return csv_reply(found.structures, found.formula)
+        return zip_reply(found.bundle()) if wanted == "zip" else json_reply(found)
+
+    return await service.searches.run(work)
+
+
+@router.post(
+    "/screen",
+    summary="Rank the compounds of a chemical system",
+    response_model=Screen,
+    responses=also_as("csv", "zip"),
+)
 async def screen(
     asked: Annotated[ScreenRequest, Body(openapi_examples=examples.SCREENS)],
     request: Request,
-    output: TableFormat = "json",
+    output: BundleFormat = None,
 ) -> Response:
-    """A system's compositions that are likeliest to be stable, with their likely space groups."""
-    service = service_of(request)
+    """The compositions that are likeliest to be stable, with structures for the best new ones."""
+    service, wanted = service_of(request), chosen_format(request, output, "json", "csv", "zip")
 
     def work() -> Response:
-        result = screen_system(service.backend.models, service.backend.references.current(), asked)
-        return csv_reply(result.candidates) if output == "csv" else json_reply(result)
+        found = screen_system(service.backend.models, service.backend.hull_references(), asked)
+        if wanted == "csv":
+            return csv_reply(found.candidates, found.system)
+        return zip_reply(found.bundle()) if wanted == "zip" else json_reply(found)
 
     return await service.screens.run(work)
 
 
+class _Picture(Response):
+    """Makes PNG the first media type in the schema, which Swagger UI then asks for."""
+
+    media_type = "image/png"
+
+
 @router.get(
     "/phase-diagram/{system:path}",
-    response_class=Response,
-    responses={200: {"content": {media_type: {} for media_type in _IMAGE_TYPES.values()}}},
+    summary="Draw a binary or ternary phase diagram",
+    response_class=_Picture,
+    responses={
+        200: {
+            "content": also_as("png", "svg")[200]["content"]
+            | {"application/json": {"schema": {"$ref": "#/components/schemas/Diagram"}}}
+        }
+    },
+    response_model=Diagram,
 )
 async def phase_diagram(
     system: Annotated[str, Path(openapi_examples=examples.SYSTEMS)],
     request: Request,
-    image_format: Annotated[ImageFormat, Query(alias="format")] = "svg",
+    output: PlotFormat = None,
     max_subscript: Bound | None = None,
 ) -> Response:
-    """Known phases and tie lines of 2 or 3 elements, with candidates coloured by hull distance."""
-    service = service_of(request)
-    backend, asked = service.backend, ScreenRequest(system=system, max_subscript=max_subscript)
-    image = await service.screens.run(
-        lambda: draw_phase_diagram(
-            backend.models, backend.references.current(), asked, image_format
-        )
-    )
-    return Response(image, media_type=_IMAGE_TYPES[image_format])
+    """Known phases and tie lines, with candidates coloured by hull distance. SVG by default."""
+    service, wanted = service_of(request), chosen_format(request, output, "svg", "png", "json")
+    asked = ScreenRequest(system=system, max_subscript=max_subscript)
+
+    def work() -> Response:
+        diagram = diagram_of(service.backend.models, service.backend.hull_references(), asked)
+        if wanted == "json":
+            return json_reply(diagram)
+        return image_reply(draw_phase_diagram(diagram, wanted), diagram.system, wanted)
+
+    return await service.diagrams.run(work)

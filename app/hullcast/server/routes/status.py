@@ -10,6 +10,7 @@ from pydantic import Field
 from hullcast.metrics import exposition
 from hullcast.models.cards import Card
 from hullcast.prediction.results import Result, Version
+from hullcast.server.keys import may_know
 from hullcast.server.service import service_of
 
 router = APIRouter(tags=["status"])
@@ -37,8 +38,9 @@ class CacheState(Result):
 
 class ReferenceState(Result):
     state: Literal["loaded", "empty", "unreachable"]
-    sets: list[Version]
+    sets: list[Version] = Field(description="Empty without the key, where the service has one")
     phases: int
+    computed_phases: int
 
 
 class JobsState(Result):
@@ -54,7 +56,7 @@ class Ready(Result):
     jobs: JobsState
 
 
-@router.get("/models")
+@router.get("/models", summary="List the models")
 def models(request: Request) -> Models:
     """Each model's card: its inputs, its training data and its test figures."""
     backend = service_of(request).backend
@@ -66,38 +68,39 @@ def models(request: Request) -> Models:
     )
 
 
-@router.get("/health/live")
+@router.get("/health/live", summary="Check that the service runs")
 async def live() -> Live:
     """Answers for as long as the process does."""
     return Live(status="live")
 
 
-@router.get("/health/ready")
+@router.get("/health/ready", summary="Check the service's parts")
 def ready(request: Request) -> Ready:
     """The service answers without its cache or its references, so it is ready without them too."""
     service = service_of(request)
     backend, runner = service.backend, service.job_runner
-    references = backend.references.current()
+    references = backend.current_references.get()
     return Ready(
         status="ready",
-        execution_provider=backend.models.provider,
+        execution_provider=backend.models.running_provider,
         cache=CacheState(
             backend=backend.cache.backend, state="up" if backend.cache.is_up() else "down"
         ),
         references=ReferenceState(
             state="unreachable"
-            if not backend.references.is_reachable
+            if backend.current_references.fault
             else "loaded"
             if references.versions
             else "empty",
-            sets=Version.of_sets(references.versions),
+            sets=Version.of_sets(references.versions) if may_know(request.scope) else [],
+            computed_phases=len(references.computed or ()),
             phases=sum(map(len, references.phases.values())),
         ),
         jobs=JobsState(backend=runner.backend, state="up" if runner.is_up else "down"),
     )
 
 
-@router.get("/metrics", response_class=PlainTextResponse)
+@router.get("/metrics", summary="Get the metrics", response_class=PlainTextResponse)
 def metrics() -> Response:
     """For Prometheus, summed over the server's workers."""
     return Response(exposition(), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,14 +1,12 @@
-"""hullcast from Python. Energies are in eV/atom."""
+"""The Python calls that ask about materials one by one. Energies are in eV/atom."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from hullcast.core.errors import InputError
-from hullcast.discovery.results import Screen
-from hullcast.discovery.screen import screen_system
 from hullcast.io.files import Options
 from hullcast.io.items import Item, in_chunks
 from hullcast.io.objects import (
@@ -17,9 +15,7 @@ from hullcast.io.objects import (
     frame_items,
     is_data_frame,
     object_items,
-    system_of,
 )
-from hullcast.io.requests import ScreenRequest, validated
 from hullcast.models.potentials import PotentialModel
 from hullcast.models.registry import POTENTIAL_MODEL, Registry
 from hullcast.prediction.batches import predict
@@ -34,9 +30,6 @@ from hullcast.prediction.results import (
     raise_if_failed,
 )
 from hullcast.prediction.tasks import FormationEnergyTask, RelaxationTask, StabilityTask, Task
-from hullcast.runtime import open_models
-from hullcast.settings import read_settings
-from hullcast.thermo.own_references import ReferencesLike, read_references
 from hullcast.thermo.references import References
 
 if TYPE_CHECKING:
@@ -46,29 +39,14 @@ if TYPE_CHECKING:
 Materials: TypeAlias = "Iterable[MaterialLike] | DataFrame | MaterialLike"
 
 
-class Predictor:
-    """Answers from its own models and references, with no database and no cache.
+class MaterialCalls(ABC):
+    @property
+    @abstractmethod
+    def models(self) -> Registry: ...
 
-    `models` is a folder that `hullcast-train` wrote, and by default the one in the settings.
-    `references` is a CSV file, a DataFrame or a mapping of formulas to formation energies, or a
-    list of those. Without any, the hull is learned. `same_scale` vouches for energies that differ
-    from the expected ones.
-
-    >>> predictor = Predictor(references={"MgO": -3.05})
-    >>> answer = predictor.predict_ehull("Mg2O", formation_energy_per_atom=-1.9)
-    >>> round(answer.hull_distance, 3), [phase.formula for phase in answer.decomposition]
-    (0.133, ['MgO', 'Mg'])
-    """
-
-    def __init__(
-        self,
-        models: str | PathLike[str] | None = None,
-        references: "ReferencesLike | Sequence[ReferencesLike] | None" = None,
-        *,
-        same_scale: bool = False,
-    ) -> None:
-        self._models = open_models(read_settings(), None if models is None else Path(models))
-        self._references = read_references(references, self._models, same_scale=same_scale)
+    @property
+    @abstractmethod
+    def references(self) -> References: ...
 
     def predict_formation_energy(
         self,
@@ -193,41 +171,6 @@ class Predictor:
         """
         return self._many(RelaxationTask, structures, {"model": model}, progress)
 
-    def screen(
-        self,
-        system: str | Iterable[object],
-        *,
-        max_subscript: int | None = None,
-        max_atoms: int | None = None,
-        include_subsystems: bool = False,
-        max_hull_distance: float | None = None,
-        min_probability: float | None = None,
-        in_references: bool | None = None,
-        charge_neutral: bool | None = None,
-        limit: int = 50,
-    ) -> Screen:
-        """The compositions of a system that are likeliest to be stable.
-
-        The system is text such as Mn-Ni-O, a list of elements, or a pymatgen or ASE object whose
-        elements are meant. `max_hull_distance` is in eV/atom.
-
-        >>> import hullcast
-        >>> hullcast.screen("Mn-Ni-O", limit=5).evaluated
-        439
-        """
-        fields = {
-            "system": system_of(system),
-            "max_subscript": max_subscript,
-            "max_atoms": max_atoms,
-            "include_subsystems": include_subsystems,
-            "max_hull_distance": max_hull_distance,
-            "min_probability": min_probability,
-            "in_references": in_references,
-            "charge_neutral": charge_neutral,
-            "limit": limit,
-        }
-        return screen_system(self.models, self.references, validated(ScreenRequest, fields))
-
     def calculator(self, model: str = POTENTIAL_MODEL) -> "Calculator":
         """A potential as an ASE calculator, with uncorrected PBE(+U) total energies in eV.
 
@@ -244,14 +187,6 @@ class Predictor:
             raise unsuitable(potential.card, "is no potential, and gives no forces")
         check_installed(potential)
         return PotentialCalculator(potential)
-
-    @property
-    def models(self) -> Registry:
-        return self._models
-
-    @property
-    def references(self) -> References:
-        return self._references
 
     def _predict(
         self, task: type[Task[PredictionT]], items: Sequence[Item]

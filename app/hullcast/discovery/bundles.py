@@ -1,0 +1,69 @@
+"""Results as files to take to DFT: a table, and a folder with a CIF and a POSCAR for each cell."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Self
+
+from hullcast.core.errors import InputError
+from hullcast.io.spreadsheet import to_csv
+from hullcast.prediction.results import Prediction, RelaxedStructure
+
+_LONGEST_NAME = 60
+
+
+@dataclass(frozen=True)
+class Bundle:
+    name: str
+    files: dict[str, bytes]
+
+    @classmethod
+    def of(
+        cls, name: str, rows: Sequence[Prediction], cells: Iterable[RelaxedStructure | None]
+    ) -> Self:
+        """Each row's `folder` is named after its formula, with a number from the second on."""
+        table, files, counts = [], {}, dict[str, int]()
+        for row, cell in zip(rows, cells, strict=True):
+            folder = None
+            if cell:
+                stem = file_stem(row.formula)
+                # Some file systems can't tell CoO from COO.
+                number = counts[stem.lower()] = counts.get(stem.lower(), 0) + 1
+                folder = stem if number == 1 else f"{stem}-{number}"
+                files[f"{folder}/{folder}.cif"] = cell.cif.encode()
+                files[f"{folder}/POSCAR"] = cell.poscar.encode()
+            table.append({k: v for k, v in row.cells().items() if k != "cif"} | {"folder": folder})
+        name = file_stem(name)
+        return cls(name, {f"{name}.csv": to_csv(table).encode(), **files})
+
+    def to_zip(self) -> bytes:
+        content = io.BytesIO()
+        with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, data in self.files.items():
+                archive.writestr(name, data)
+        return content.getvalue()
+
+    def save(self, folder: str | PathLike[str]) -> list[Path]:
+        """Writes nothing if that would change a file, which may be a calculation's by now."""
+        contents = {Path(folder).expanduser() / name: data for name, data in self.files.items()}
+        for path, data in contents.items():
+            if path.exists() and not holds(path, data):
+                detail = f"{path} exists already, with other contents. Choose another folder."
+                raise InputError("invalid_file", detail)
+        for path, data in contents.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
+        return list(contents)
+
+
+def file_stem(text: str) -> str:
+    """Safe in a path, a shell and an HTTP header."""
+    return re.sub(r"[^A-Za-z0-9.+-]+", "_", text).strip("._-")[:_LONGEST_NAME] or "results"
+
+
+def holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.stat().st_size == len(content) and path.read_bytes() == content

@@ -1,0 +1,113 @@
+"""What a binary or ternary phase diagram shows. Energies are in eV/atom."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+from pydantic import Field
+
+from hullcast.core.composition import Composition
+from hullcast.core.elements import SYMBOLS
+from hullcast.core.errors import InputError, Notice, check_limit
+from hullcast.core.material import Material
+from hullcast.core.notation import in_writing_order
+from hullcast.discovery.screen import bounded_candidates, formula_distances
+from hullcast.io.requests import ScreenRequest
+from hullcast.io.systems import read_system, system_name
+from hullcast.models.registry import Registry
+from hullcast.prediction.results import Result
+from hullcast.thermo.hull import ON_HULL
+from hullcast.thermo.phases import Phase
+from hullcast.thermo.references import References
+
+_MOST_CANDIDATES = 10_000
+_ABOUT_THE_HULL = ("no_references", "references_unreadable", "reference_gap", "suspect_reference")
+
+
+class Point(Result):
+    formula: str
+    fractions: list[float] = Field(description="Atomic, in the order of `elements`")
+    formation_energy_per_atom: float
+    hull_distance: float
+
+
+class KnownPhase(Point):
+    is_stable: bool
+
+
+class Diagram(Result):
+    system: str
+    elements: list[str]
+    phases: list[KnownPhase] = Field(description="The elements, and the references' compounds")
+    tie_lines: list[tuple[int, int]] = Field(description="Pairs of places in `phases`")
+    candidates: list[Point] = Field(description="From their formulas alone")
+    warnings: list[Notice]
+
+
+def diagram_of(models: Registry, references: References, request: ScreenRequest) -> Diagram:
+    """With every candidate within the request's bounds, whatever its filters."""
+    system = read_system(request.system)
+    if len(system) > 3:
+        raise InputError("invalid_system", "A phase diagram can be drawn for 2 or 3 elements.")
+    models.composition.card.check_elements(system)
+    # The known types' stoichiometries would bury the picture in dots.
+    grid = request.model_copy(update={"max_subscript": request.max_subscript or 8})
+    candidates = bounded_candidates(models, system, grid)
+    count = candidates.count()
+    check_limit(count, _MOST_CANDIDATES, "The diagram", "candidates", "Lower max_subscript.")
+    if not count:
+        raise InputError("invalid_request", "No composition has so few atoms. Raise max_atoms.")
+    table = formula_distances(models, references, list(map(Material, candidates)))
+    elements = [SYMBOLS[z] for z in in_writing_order(system)]
+
+    def point(composition: Composition, energy: float, distance: float) -> Point:
+        shares = composition.fractions_by_symbol
+        return Point(
+            formula=composition.as_written,
+            fractions=[shares.get(symbol, 0.0) for symbol in elements],
+            formation_energy_per_atom=energy,
+            hull_distance=round(distance, 9) + 0.0,
+        )
+
+    known = references.table.phases_in(system)
+    hull = references.table.hull_at([phase.composition for phase in known])
+    points = (
+        point(c, energy, energy - at.energy) for (c, energy), at in zip(known, hull, strict=True)
+    )
+    phases = [KnownPhase(**dict(p), is_stable=p.hull_distance <= ON_HULL) for p in points]
+    stable = [phase for phase, shown in zip(known, phases, strict=True) if shown.is_stable]
+    has_hull = bool(references.versions) and not table.verdicts.has_gap.all()
+    pairs = tie_lines(references, stable) if has_hull else []
+    notices = {n.code: n for row in range(count) for n in table.notices(row)}
+    return Diagram(
+        system=system_name(system),
+        elements=elements,
+        phases=phases,
+        tie_lines=[(known.index(first), known.index(second)) for first, second in pairs],
+        candidates=list(
+            map(
+                point,
+                (material.composition for material in table.materials),
+                table.energies.values.tolist(),
+                table.verdicts.distances.tolist(),
+            )
+        ),
+        warnings=[notice for code, notice in notices.items() if code in _ABOUT_THE_HULL],
+    )
+
+
+def tie_lines(references: References, stable: Sequence[Phase]) -> list[tuple[Phase, Phase]]:
+    """Pairs of phases whose mixture lies on the hull."""
+    pairs = list(combinations(stable, 2))
+    points = references.table.hull_at([_mixture(a.composition, b.composition) for a, b in pairs])
+    return [
+        pair
+        for pair, point in zip(pairs, points, strict=True)
+        if {phase for phase, _ in point.products} == set(pair)
+    ]
+
+
+def _mixture(first: Composition, second: Composition) -> Composition:
+    amounts = dict(zip(first.numbers, first.counts, strict=True))
+    for z, count in zip(second.numbers, second.counts, strict=True):
+        amounts[z] = amounts.get(z, 0) + count
+    return Composition.of(amounts)

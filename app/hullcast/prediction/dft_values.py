@@ -1,0 +1,89 @@
+"""What DFT has found for a composition already, to show beside a prediction."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from hullcast.core.composition import Composition
+from hullcast.core.errors import Notice
+from hullcast.core.material import Material
+from hullcast.models.networks import CompositionNetwork
+from hullcast.prediction.results import ComputedPhase, Interval, ReferenceEntry
+from hullcast.thermo.hull import ON_HULL
+from hullcast.thermo.references import References
+from hullcast.thermo.stability import GAP
+
+
+def dft_fields(
+    material: Material, references: References, model: CompositionNetwork, hull: float | None = None
+) -> dict[str, Any]:
+    """`hull` is the references' energy at the composition, where it is known already."""
+    reference = _reference_entry(material.composition, references, hull)
+    computed = _computed_phases(material.composition, references, model)
+    energy = None
+    if material.is_formula_alone and reference:
+        energy = reference.formation_energy_per_atom
+    elif material.crystal is None and not material.is_disordered:
+        # A cell is not matched by its space group, since many structures share one.
+        matches = (phase for phase in computed or () if material.symmetry.allows(phase.space_group))
+        energy = next((phase.formation_energy_per_atom for phase in matches), None)
+    return {"reference": reference, "computed": computed, "dft_formation_energy_per_atom": energy}
+
+
+def dft_notices(dft_energy: float | None, interval: Interval | None) -> Iterator[Notice]:
+    if dft_energy is not None and interval and not interval[0] <= dft_energy <= interval[1]:
+        message = (
+            f"DFT gives {dft_energy:.3f} eV/atom for this material, which lies outside the "
+            "predicted interval. Trust DFT."
+        )
+        yield Notice(code="differs_from_dft", message=message)
+
+
+def _reference_entry(
+    composition: Composition, references: References, hull: float | None
+) -> ReferenceEntry | None:
+    if (entry := references.entry(composition)) is None:
+        return None
+    if hull is None:
+        hull = references.table.hull_at([composition])[0].energy
+    above_hull = max(round(entry.phase.formation_energy - hull, 9), 0.0) + 0.0
+    return ReferenceEntry(
+        formula=entry.phase.composition.as_written,
+        formation_energy_per_atom=entry.phase.formation_energy,
+        energy_above_hull=above_hull,
+        is_stable=above_hull <= ON_HULL,
+        set=entry.set_name,
+    )
+
+
+def _computed_phases(
+    composition: Composition, references: References, model: CompositionNetwork
+) -> list[ComputedPhase] | None:
+    if references.computed is None:
+        return None
+    rows = references.computed.of(composition)
+    hull = _published_hull(composition, references, model) if rows else None
+    return [
+        ComputedPhase(
+            space_group=space_group,
+            energy_above_hull=distance,
+            formation_energy_per_atom=(
+                None if hull is None or distance is None else round(hull + distance, 4)
+            ),
+        )
+        for distance, space_group in rows
+    ]
+
+
+def _published_hull(
+    composition: Composition, references: References, model: CompositionNetwork
+) -> float | None:
+    """The energy that the list's distances are measured from, where it can be trusted."""
+    table = references.published_table
+    if table is None or references.suspects_at(composition):
+        return None
+    hull = table.hull_at([composition])[0].energy
+    if composition in table:
+        return hull
+    if not model.card.supports(composition.numbers):
+        return None
+    return hull if hull - model.hull_energies([Material(composition)])[0] <= GAP else None

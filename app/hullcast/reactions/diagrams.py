@@ -1,0 +1,169 @@
+"""The references of one chemical system as a pymatgen `PhaseDiagram`, with materials added."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pymatgen.core
+
+from hullcast.core.composition import Composition
+from hullcast.core.elements import ATOMIC_NUMBERS, SYMBOLS
+from hullcast.core.errors import InputError, Notice, check_limit
+from hullcast.core.limits import DIAGRAM_ELEMENTS
+from hullcast.core.material import Material
+from hullcast.io.formulas.grammar import count_atoms
+from hullcast.io.systems import system_name
+from hullcast.models.registry import Registry
+from hullcast.prediction.hull_distances import HullSources, hull_distances, suspect_notices
+from hullcast.prediction.results import Product, Stability
+from hullcast.reactions.equations import Term
+from hullcast.reactions.results import Reactant, Treatment
+from hullcast.thermo.hull import ON_HULL
+from hullcast.thermo.phases import Phase
+from hullcast.thermo.references import References
+
+if TYPE_CHECKING:
+    from pymatgen.analysis.phase_diagram import PDEntry, PhaseDiagram
+
+# Between two compositions, the hull is checked for gaps at every so many parts.
+_CHECKED_PARTS = 12
+_GRAINS = 10_000
+_IMPORT_THEM = "Run `hullcast references fetch`, or import the missing phases."
+
+
+def formula_unit(formula: str) -> pymatgen.core.Composition:
+    """Of a formula that hullcast wrote, at its own scale."""
+    return pymatgen.core.Composition(
+        {SYMBOLS[z]: float(n) for z, n in count_atoms(formula).items()}
+    )
+
+
+def elements_of(materials: Sequence[Stability]) -> set[int]:
+    return {ATOMIC_NUMBERS[symbol] for material in materials for symbol in material.composition}
+
+
+def phase_diagram(
+    references: References, system: Collection[int], added: Sequence[Stability] = ()
+) -> "PhaseDiagram":
+    """Energies are formation energies. Each entry's `attribute` has its formula and its source."""
+    from pymatgen.analysis.phase_diagram import PhaseDiagram  # slow to import
+
+    if not references.versions:
+        cause = references.fault or "Run `hullcast references fetch`."
+        raise InputError("missing_references", f"This needs reference phases. {cause}")
+    if missing := " or ".join(SYMBOLS[z] for z in sorted(set(system) - references.elements)):
+        detail = f"The references hold nothing with {missing}. {_IMPORT_THEM}"
+        raise InputError("missing_references", detail)
+    check_limit(
+        len(system), DIAGRAM_ELEMENTS, "The system", "elements", "Leave out the minor ones."
+    )
+    if foreign := " or ".join(SYMBOLS[z] for z in sorted(elements_of(added) - set(system))):
+        raise InputError("invalid_system", f"A candidate holds {foreign}, and the system does not.")
+    entries = [
+        _entry(phase.composition.as_written, phase.formation_energy, "reference")
+        for phase in references.table.phases_in(list(system))
+    ]
+    entries += (
+        _entry(material.formula, _energy(material), material.energy_source)
+        for material in added
+        if material.energy_source != "reference"
+    )
+    return PhaseDiagram(entries)
+
+
+def as_reactant(material: Stability, diagram: "PhaseDiagram") -> tuple[Reactant, list[Notice]]:
+    """How the diagram treats a material that was added to it, and what the caller should know."""
+    unit = formula_unit(material.formula)
+    above = _energy(material) - diagram.get_hull_energy_per_atom(unit)
+    is_new = material.energy_source != "reference" and material.hull_distance < -ON_HULL
+    treatment: Treatment = (
+        "moved_to_hull" if above > ON_HULL else "added_to_hull" if is_new else "on_hull"
+    )
+    notices = [
+        Notice(code=notice.code, message=f"{material.formula}: {notice.message}")
+        for notice in material.warnings
+        if notice.code != "suspect_reference"
+    ]
+    if treatment == "moved_to_hull":
+        parts = " + ".join(product.formula for product in products(diagram, unit))
+        message = (
+            f"{material.formula} lies {above:.3f} eV/atom above the hull. It was moved down to the "
+            f"hull, so it behaves as {parts} would, and the energy of its own decay is left out."
+        )
+        notices.append(Notice(code="above_hull", message=message))
+    if material.hull_distance_interval:
+        low, high = material.hull_distance_interval
+        message = (
+            f"The energy of {material.formula} is predicted, with a hull distance of {low:.3f} to "
+            f"{high:.3f} eV/atom. The answer is for the middle of that."
+        )
+        notices.append(Notice(code="predicted_energy", message=message))
+    fields = {name: getattr(material, name) for name in Stability.model_fields}
+    return Reactant(**fields, treatment=treatment), notices
+
+
+def products(diagram: "PhaseDiagram", mixture: pymatgen.core.Composition) -> list[Product]:
+    shares = sorted(diagram.get_decomposition(mixture).items(), key=lambda item: -item[1])
+    return [
+        Product(
+            formula=entry.attribute["formula"],  # type: ignore[attr-defined]
+            fraction=round(float(share), 9),
+            formation_energy_per_atom=round(entry.energy_per_atom, 9),
+        )
+        for entry, share in shares
+    ]
+
+
+def terms(made: Sequence[Product], atoms: float) -> list[Term]:
+    """The formula units of each product that hold this many atoms in all."""
+    return [(p.formula, atoms * p.fraction / formula_unit(p.formula).num_atoms) for p in made]
+
+
+def check_line(
+    models: Registry,
+    references: References,
+    ends: tuple[pymatgen.core.Composition, pymatgen.core.Composition],
+    kinks: Sequence[pymatgen.core.Composition],
+) -> Iterator[Notice]:
+    """Refuses where the references have a gap between the two ends."""
+    first, second = (end.fractional_composition for end in ends)
+    shares = np.linspace(0, 1, _CHECKED_PARTS + 1).tolist()
+    points = [first * share + second * (1 - share) for share in shares] + list(kinks)
+    compositions = list(dict.fromkeys(map(_grained, points)))
+    materials, model = list(map(Material, compositions)), models.composition
+    system = {z for composition in compositions for z in composition.numbers}
+    estimates = model.estimate(materials) if model.card.supports(system) else None
+    on_hull = np.array([point.energy for point in references.table.hull_at(compositions)])
+    verdicts = hull_distances(
+        materials, estimates, HullSources(references, model), on_hull
+    ).verdicts
+    if (gaps := np.flatnonzero(~verdicts.uses_references)).size:
+        where = system_name(min((compositions[row].numbers for row in gaps), key=len))
+        detail = f"The references seem to lack stable phases of {where}. {_IMPORT_THEM}"
+        raise InputError("missing_references", detail)
+    if verdicts.has_gap.any():
+        message = "The references are few, and no model can check them for gaps here."
+        yield Notice(code="reference_gap", message=message)
+    suspects: dict[Phase, None] = {}
+    for composition in compositions:
+        suspects |= dict.fromkeys(references.suspects_at(composition))
+    yield from suspect_notices(list(suspects))
+
+
+def _energy(material: Stability) -> float:
+    energy = material.formation_energy_per_atom
+    # An element below zero would move the scale of all other energies.
+    return max(energy, 0.0) if len(material.composition) == 1 else energy
+
+
+def _entry(formula: str, energy: float, source: str) -> "PDEntry":
+    from pymatgen.analysis.phase_diagram import PDEntry
+
+    unit = formula_unit(formula)
+    attribute = {"formula": formula, "energy_source": source}
+    return PDEntry(unit, energy * unit.num_atoms, attribute=attribute)
+
+
+def _grained(point: pymatgen.core.Composition) -> Composition:
+    counts = {e.Z: round(_GRAINS * point.get_atomic_fraction(e)) for e in point.elements}
+    return Composition.of({z: count for z, count in counts.items() if count})

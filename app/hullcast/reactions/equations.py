@@ -1,0 +1,34 @@
+"""Balanced equations as text."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from math import lcm
+
+# A formula, and how many of its formula units.
+Term = tuple[str, float]
+
+_LARGEST_MULTIPLE = 60
+_NEGLIGIBLE = 1e-7
+
+
+def equation(left: Sequence[Term], right: Sequence[Term], *, whole: bool) -> str:
+    """With `whole`, it is scaled to whole numbers where small ones will do.
+
+    >>> equation([("Li2O", 0.5), ("P2O5", 0.5)], [("LiPO3", 1)], whole=True)
+    'Li2O + P2O5 -> 2 LiPO3'
+    """
+    sides = [[term for term in side if term[1] > _NEGLIGIBLE] for side in (left, right)]
+    amounts = [amount for side in sides for _, amount in side]
+    scale = _whole_scale(amounts) if whole else 1.0
+    return " -> ".join(
+        " + ".join(f"{amount * scale:.6g} {formula}".removeprefix("1 ") for formula, amount in side)
+        for side in sides
+    )
+
+
+def _whole_scale(amounts: Sequence[float]) -> float:
+    ratios = [amount / min(amounts) for amount in amounts]
+    nearest = [Fraction(ratio).limit_denominator(_LARGEST_MULTIPLE) for ratio in ratios]
+    multiple = lcm(*(fraction.denominator for fraction in nearest))
+    is_exact = all(abs(near - ratio) < 1e-6 for near, ratio in zip(nearest, ratios, strict=True))
+    return (multiple if is_exact and multiple <= _LARGEST_MULTIPLE else 1) / min(amounts)

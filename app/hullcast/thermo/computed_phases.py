@@ -1,0 +1,103 @@
+"""The list of every phase that the Materials Project has computed, stable or not."""
+
+import hashlib
+from bisect import bisect_left
+from functools import cached_property
+from typing import Annotated, NamedTuple, Self
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from hullcast.core.composition import Composition
+from hullcast.core.errors import InputError, quote
+from hullcast.core.limits import FORMULA_CHARACTERS
+from hullcast.io.archives import gunzipped
+from hullcast.io.formulas.grammar import count_atoms
+from hullcast.io.formulas.markup import FormulaError
+from hullcast.io.tables import decode
+
+NAME = "computed-phases"
+# Release 2023.11.1 (CC BY 4.0), as the dara project publishes it (MIT).
+URL = (
+    "https://raw.githubusercontent.com/CederGroupHub/dara/621e38a700cb/"
+    "src/dara/data/mp_struct_info.json.gz"
+)
+SHA256 = "ca3e6ca4519edacf637a60d8b0f13c6a6e871eed5d5ff7737432433555ae696e"
+
+_Distance = Annotated[float, Field(ge=-1e-3, allow_inf_nan=False)]
+_SpaceGroup = Annotated[int, Field(ge=1, le=230)]
+_PublishedList = dict[str, list[tuple[_Distance | None, tuple[str, _SpaceGroup]]]]
+
+
+class Computed(NamedTuple):
+    energy_above_hull: float | None  # eV/atom; the Materials Project has none for a few
+    space_group: int
+
+
+class ComputedPhases:
+    """Held as sorted lines, which take a tenth of the memory and time that objects would.
+
+    A line such as `8:3,26:2 167 0.0` has the atomic numbers with their counts, the space group,
+    and the energy above the hull or `None`. The database stores this text.
+    """
+
+    def __init__(self, text: str) -> None:
+        self._lines = text.split("\n")
+
+    @classmethod
+    def read(cls, content: bytes) -> Self:
+        """From the published form: JSON, gzipped or not, with rows for each formula."""
+        lines: list[str] = []
+        for formula, rows in _parsed(content).items():
+            try:
+                key = _key(Composition.of(count_atoms(formula[:FORMULA_CHARACTERS])))
+            except FormulaError as error:
+                raise _refusal(f"The formula {quote(formula)} can't be read: {error}.") from None
+            lines += (f"{key}{group} {distance}" for distance, (_, group) in rows)
+        if not lines:
+            raise _refusal("The list of computed phases is empty.")
+        return cls("\n".join(sorted(lines)))
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self._lines)
+
+    @cached_property
+    def version(self) -> str:
+        return hashlib.sha256(self.text.encode()).hexdigest()[:12]
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def of(self, composition: Composition) -> list[Computed]:
+        """The lowest first."""
+        key = _key(composition)
+        lines = self._lines[bisect_left(self._lines, key) : bisect_left(self._lines, key + "~")]
+        rows = (line.split()[1:] for line in lines)
+        found = [Computed(None if e == "None" else max(float(e), 0.0), int(n)) for n, e in rows]
+        return sorted(found, key=lambda row: (row.energy_above_hull is None, row))
+
+
+def is_computed_list(content: bytes) -> bool:
+    """As against a table of energies."""
+    return gunzipped(content)[:100].decode("utf-8-sig", "replace").lstrip().startswith("{")
+
+
+def _parsed(content: bytes) -> _PublishedList:
+    try:
+        return TypeAdapter(_PublishedList).validate_json(decode(gunzipped(content)))
+    except ValidationError as error:
+        place = error.errors()[0]["loc"]
+        raise _refusal(
+            "The file is not a list of computed phases"
+            + (f", at {quote(place[0])}" if place else "")
+            + '. That looks like {"Li2O2": [[0.0, ["P6_3/mmc", 194]]]}.'
+        ) from None
+
+
+def _key(composition: Composition) -> str:
+    pairs = zip(composition.numbers, composition.counts, strict=True)
+    return ",".join(f"{z}:{count}" for z, count in pairs) + " "
+
+
+def _refusal(detail: str) -> InputError:
+    return InputError("invalid_references", detail)
