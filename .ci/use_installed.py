@@ -37,9 +37,11 @@ with subprocess.Popen([COMMAND, "serve"], stdout=subprocess.DEVNULL) as server:
     try:
         wait_for_server()
         cards = json.loads(call("/models"))["models"]
-        assert len(cards) == 12
+        assert len(cards) == 13
         assert json.loads(call("/relax", {"cif": ROCK_SALT_CIF}))["relaxation"]["converged"]
-        for card in (card for card in cards if card["name"] != "nequix-oam"):
+        for card in (
+            card for card in cards if card["name"] not in ("nequix-oam", "structure-types")
+        ):
             answer = json.loads(
                 call("/predict/ehull", {"cif": ROCK_SALT_CIF, "model": card["name"]})
             )
@@ -48,6 +50,10 @@ with subprocess.Popen([COMMAND, "serve"], stdout=subprocess.DEVNULL) as server:
         subprocess.run([COMMAND, "references", "import", "phases.csv"], check=True)
         assert json.loads(call("/screen", {"system": "Na-Cl"}))["candidates"][0]["in_references"]
         assert b"<svg" in call("/phase-diagram/Na-Cl")
+        assert json.loads(call("/predict/structures", {"formula": "NaCl"}))["structures"]
+        assert json.loads(call("/reaction", {"reactants": ["Na", "Cl2"]}))["reaction_energy"] < -2
+        assert b"page/main.js" in call("/")
+        assert b"predict/ehull" in call("/page/main.js")
         assert b"swagger-ui-bundle.js" in call("/docs")
     finally:
         server.terminate()

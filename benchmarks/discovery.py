@@ -1,4 +1,4 @@
-"""How often a screen puts a hidden stable compound in its top 10 of 439.
+"""How often a screen puts a hidden stable compound in its top 10.
 
 python benchmarks/discovery.py DATA [--split validation]
 
@@ -50,8 +50,11 @@ def stoichiometry(composition: Composition) -> tuple[int, ...]:
     )
 
 
-def screen_top(models: Registry, known: list[Phase], system: tuple[int, ...]) -> list[Composition]:
-    request = ScreenRequest(system=[SYMBOLS[z] for z in system], in_references=False, limit=TOP)
+def screen_top(
+    models: Registry, known: list[Phase], system: tuple[int, ...], **options: int
+) -> list[Composition]:
+    symbols = [SYMBOLS[z] for z in system]
+    request = ScreenRequest(system=symbols, in_references=False, limit=TOP, **options)
     screen = screen_system(models, References({"known": known}, {"known": ""}), request)
     return [read_formula(candidate.formula)[0] for candidate in screen.candidates]
 
@@ -83,7 +86,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--split", choices=["test", "validation"], default="test")
     parser.add_argument("--systems", type=int, default=200)
-    parser.add_argument("--without-paper", action="store_true", help="it takes most of the time")
+    parser.add_argument("--without-paper", action="store_true", help="it takes 0.5 s a system")
     options = parser.parse_args()
 
     models = Registry()
@@ -105,6 +108,8 @@ def main() -> None:
         known = [phase for phases in subsystems for phase in phases if phase.composition != hidden]
         hits["The ten commonest stoichiometries"].append(stoichiometry(hidden) in fixed_list)
         hits["`/screen`"].append(hidden in screen_top(models, known, system))
+        alone = screen_top(models, known, system, structures=0)
+        hits["`/screen` with `structures` 0"].append(hidden in alone)
         if not options.without_paper:
             held = {phase.composition for phase in known}
             others = [c for c in Candidates(system, MAX_SUBSCRIPT) if c not in held]

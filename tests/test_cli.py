@@ -18,9 +18,12 @@ def test_the_command_python_and_http_give_one_answer(run, client):
     assert json.loads(printed) == {"results": [over_http]}
     assert hullcast.predict_ehull("Fe2O3", space_group=167).model_dump(mode="json") == over_http
 
-    over_http = client.post("/screen", json={"system": "Ti-O", "limit": 3}).json()
-    assert json.loads(run("screen", "Ti-O", "--limit", 3, "--json").stdout) == over_http
-    assert hullcast.screen(["Ti", "O"], limit=3).model_dump(mode="json") == over_http
+    over_http = client.post("/screen", json={"system": "Ti-O", "limit": 3, "structures": 1}).json()
+    assert (
+        json.loads(run("screen", "Ti-O", "--limit", 3, "--structures", 1, "--json").stdout)
+        == over_http
+    )
+    assert hullcast.screen(["Ti", "O"], limit=3, structures=1).model_dump(mode="json") == over_http
 
 
 def test_a_table_for_the_good_inputs_and_a_message_for_each_bad_one(run):
@@ -53,9 +56,11 @@ def test_a_folder_is_searched_unless_its_bare_name_is_a_formula(run, tmp_path):
 def test_users_text_stays_text(run, tmp_path):
     (tmp_path / "=1+1.cif").write_text(ROCK_SALT.replace("data_test", "data_@SUM(1);-2\x1b[2J"))
     (row,) = csv.DictReader(io.StringIO(run("predict", "=1+1.cif", "--csv").stdout))
-    assert (row["file"], row["block"]) == ("'=1+1.cif", "'@SUM(1);'-2\x1b[2J")
+    assert (row["file"], row["block"]) == ("'=1+1.cif", "'@SUM(1);'-2")
     assert float(row["formation_energy_per_atom"]) < 0
-    assert "?[2J" in run("predict", "=1+1.cif").stdout
+    (tmp_path / "a\x1b[2J.cif").write_text(ROCK_SALT)
+    assert "a?[2J.cif" in run("predict", "a\x1b[2J.cif").stdout
+    assert "\x1b" not in run("predict", "a\x1b[2J.cif", "--csv").stdout
 
 
 def test_relax_writes_a_file_for_each_cell_and_replaces_none(run, tmp_path):
@@ -97,8 +102,10 @@ def test_references_and_a_diagram(run, oxides_file, tmp_path):
         in run("references", "import", oxides_file, "--name", "mine").stdout
     )
     assert run("references", "list").stdout.splitlines()[2].startswith("mine ")
-    screened = run("screen", "Mn-Ni-O", "--max-subscript", 3, "--diagram", "phases.png")
-    assert "known stable MnNiO3" in screened.stdout
+    screened = run(
+        "screen", "Mn-Ni-O", "--max-subscript", 3, "--structures", 0, "--diagram", "phases.png"
+    )
+    assert "itself, a known stable phase" in screened.stdout
     assert (tmp_path / "phases.png").read_bytes()[1:4] == b"PNG"
     run("references", "remove", "mine")
     assert "no reference sets" in run("references", "list").stdout
@@ -110,6 +117,7 @@ def test_references_and_a_diagram(run, oxides_file, tmp_path):
         ("HULLCAST_DEVICE", "tpu"),
         ("HULLCAST_REDIS_URL", "6379"),
         ("HULLCAST_DATABASE_URL", "my.db"),
+        ("HULLCAST_DATABASE_URL", "sqlite://"),
     ],
 )
 def test_a_bad_setting_stops_the_server_with_one_line(setting, value):
@@ -128,3 +136,16 @@ def test_the_library_loads_no_tensorflow_and_turns_telemetry_off():
     )
     run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (run.stdout.split(), run.stderr) == (["False", "1"], "")
+
+
+def test_predict_sorts_names_files_in_warnings_and_gives_their_codes(run, tmp_path, oxides_file):
+    run("references", "import", oxides_file)
+    (tmp_path / "cube.vasp").write_text(POSCAR.replace("Cs Cl", "Mn O").replace("4.2", "2.8"))
+    (tmp_path / "list.csv").write_text("formula\nMn7O\nXx\nNiO\nNaCI\n")
+    table = run("predict", "list.csv", "--ehull", "--sort", "--csv").stdout
+    rows = {row["formula"]: row for row in csv.DictReader(io.StringIO(table))}
+    assert list(rows)[::3] == ["NiO", "Xx"]
+    assert "possible_typo" in rows["NaCI"]["warning_codes"].split()
+    printed = run("predict", "list.csv", "cube.vasp", "--ehull")
+    assert "NaCI in list.csv, row 5: " in printed.stderr
+    assert printed.stdout.splitlines()[-1].endswith("the best known MnO")

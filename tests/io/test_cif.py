@@ -105,6 +105,30 @@ STRUCTURES = {
         "Na4Cl4",
         225,
     ),
+    "dot for zero, by its multiplicity": (
+        cif("3.6", ["Cu 4 . . ."], symbol="Fm-3m", columns="label symmetry_multiplicity"),
+        "Cu4",
+        225,
+    ),
+    "Cartesian coordinates in a hexagonal cell": (
+        cif("3.2 3.2 5.2 90 90 120", ["Mg 0 1.8475 1.3", "Mg 1.6 0.9238 3.9"]).replace(
+            "fract", "Cartn"
+        ),
+        "Mg2",
+        194,
+    ),
+    "no data line": (ROCK_SALT.replace("data_test", ""), "Na4Cl4", 225),
+    "words above the data line": ("Dear colleague,\nhere it is.\n" + ROCK_SALT, "Na4Cl4", 225),
+    "open quote elsewhere": (
+        cif("5.6", SALT, symbol="Fm-3m", extra="_publ_section_title 'On salt\n_note two words"),
+        "Na4Cl4",
+        225,
+    ),
+    "broken loop above the symmetry": (
+        cif("5.6", SALT, symbol="Fm-3m", extra="loop_\n_pd_a\n_pd_b\n1 2 3"),
+        "Na4Cl4",
+        225,
+    ),
     "byte-order mark": ("\ufeff" + ROCK_SALT, "Na4Cl4", 225),
     "Windows line ends": (ROCK_SALT.replace("\n", "\r\n"), "Na4Cl4", 225),
     "tags in capitals": (ROCK_SALT.replace("_cell_length", "_CELL_LENGTH"), "Na4Cl4", 225),
@@ -206,6 +230,16 @@ FORMULAS_ONLY = {
         "Na7K3Cl10",
         "partial_occupancy",
     ),
+    "thirds on a site that is mostly empty": (
+        cif(
+            "5 5 4 90 90 120",
+            ["Li .25 .33 .67 0", "Al 1 0 0 .5"],
+            columns="label occupancy",
+            symbol="P 6/m",
+        ),
+        "LiAl2",
+        "partial_occupancy",
+    ),
     "split site": (
         cif("4", ["Cs 1 0 0 0", "Cl .5 .52 .5 .5"], columns="label occupancy", symbol="P -1"),
         "CsCl",
@@ -215,17 +249,14 @@ FORMULAS_ONLY = {
 
 
 @pytest.mark.parametrize("name", FORMULAS_ONLY)
-def test_incomplete_structures_fall_back_to_their_composition(name):
+def test_incomplete_structures_keep_their_whole_composition(name):
     text, formula, code = FORMULAS_ONLY[name]
     result = hullcast.predict_formation_energy(cif=text)
     assert result.composition == pytest.approx(
         Composition(formula).fractional_composition.as_dict()
     )
-    assert (result.basis, result.model.name, result.warnings[0].code) == (
-        "formula",
-        "composition",
-        code,
-    )
+    basis = "disordered" if code == "partial_occupancy" else "formula"
+    assert (result.basis, result.warnings[0].code) == (basis, code)
 
 
 REFUSALS = {
@@ -248,6 +279,11 @@ REFUSALS = {
         "magnetic",
     ),
     "dot for a coordinate": (cif("5.6", ["Na . 0 0"]), "not a number"),
+    "dot against its multiplicity": (
+        cif("5.6", ["Na 32 . . ."], symbol="Fm-3m", columns="label symmetry_multiplicity"),
+        "multiplicity",
+    ),
+    "two cells in one block": (ROCK_SALT + "_cell_length_a 6\n", "twice"),
     "decimal comma": (cif("5,6", SALT), "with a point"),
     "NaN in the cell": (cif("nan", SALT), "not a number"),
     "no cell": (ROCK_SALT.replace("_cell_length_b", "_other"), "_cell_length_b"),
@@ -316,17 +352,51 @@ def test_a_damaged_file_is_read_or_refused(text, data):
     words = re.split(r"(\s+)", text)
     for _ in range(2):
         words[data.draw(st.integers(0, len(words) - 1))] = data.draw(WORDS)
-    (result,) = hullcast.predict_formation_energy_batch([{"cif": "".join(words)}])
+    (result,) = hullcast.predict_formation_energy_batch(
+        [{"cif": "".join(words)}], model="structure"
+    )
     assert (
         isinstance(result, hullcast.Failure) or np.isfinite(result.formation_energy_interval).all()
     )
+
+
+GAPS = st.sampled_from([" ", "\t", "\n", "\r\n", "\n\n  ", " # _cell_length_a 9 loop_\n"])
+ITEMS = [
+    *([f"_cell_length_{axis}", ("5.463",)] for axis in "abc"),
+    *([f"_cell_angle_{angle}", ("90",)] for angle in ("alpha", "beta", "gamma")),
+    ["_symmetry_space_group_name_H-M", ("F m -3 m",)],
+    ["_publ_section_title", ("data_x _cell_length_a 1 # loop_",)],
+    ["loop_", "_publ_author_name", ("A. B.",), ("C",)],
+    [
+        "loop_",
+        *(f"_atom_site_{name}" for name in ("label", "fract_x", "fract_y", "fract_z")),
+        *((value,) for value in ("Ca1", "0", "0", "0", "F1", ".25", ".25", ".25")),
+    ],
+]
+
+
+@settings(max_examples=200)
+@given(st.permutations(ITEMS), st.data())
+def test_any_legal_layout_reads_alike(items, data):
+    text = "data_fluorite"
+    for word in (word for item in items for word in item):
+        if isinstance(word, str):
+            forms = [word, word.upper()]
+        else:
+            (value,) = word
+            forms = [f"'{value}'", f'"{value}"', f"\n;{value}\n;"] + [value] * (" " not in value)
+        text += data.draw(GAPS) + data.draw(st.sampled_from(forms))
+    reading = read_cif(text)
+    assert (cell_contents(reading), reading.space_group) == (Composition("Ca4F8"), 225)
+    assert reading.material.crystal.volume == pytest.approx(5.463**3)
 
 
 def test_public_files_from_many_programs():
     folder = shared("inputs/cif")
     with (folder / "expected.csv").open(encoding="utf-8") as table:
         rows = list(csv.DictReader(table))
-    results = hullcast.predict_formation_energy_batch(folder / row["file"] for row in rows)
+    files = [folder / row["file"] for row in rows]
+    results = hullcast.predict_formation_energy_batch(files, relax=False)
     for row, result in zip(rows, results, strict=True):
         assert isinstance(result, hullcast.Failure) == (row["outcome"] == "refuse"), result
         if row["outcome"] == "refuse":

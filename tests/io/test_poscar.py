@@ -31,6 +31,19 @@ def read(text):
             "5\n", "5 F F F\n"
         ),
         POSCAR + "\n0 0 0\n0 0 0\n",
+        POSCAR + "Cartesian\n0.1 0 0\n0 0 0\n",
+        "\n\n" + POSCAR,
+        POSCAR.replace("Direct", "Fractional"),
+        POSCAR.replace("Direct", ""),
+        POSCAR.replace("1.0", "1 1 2").replace("0 0 4.2", "0 0 2.1"),
+        POSCAR.replace("1.0", "1 1 2")
+        .replace("0 0 4.2", "0 0 2.1")
+        .replace("Direct", "kartesisch")
+        .replace("0.5 0.5 0.5", "2.1 2.1 1.05"),
+        POSCAR.replace("Cs Cl\n1 1", "Cs\nCl\n1\n1"),
+        POSCAR.replace("Cs Cl\n", "")
+        .replace("Direct\n0 0 0", "S\nD\n0 0 0 F F F Cs")
+        .replace("5\n", "5 T T F ! Cl\n"),
     ],
 )
 def test_ways_to_write_one_crystal(text):
@@ -54,6 +67,8 @@ def test_ways_to_write_one_crystal(text):
         ("4.2 0 0", "nan 0 0", "finite"),
         ("4.2 0 0", "0 4.2 0", "wide"),
         ("1.0\n", "", "starts with"),
+        ("1.0\n", "1 2\n", "one scale factor"),
+        ("Direct\n", "", "Direct or Cartesian"),
     ],
 )
 def test_refusals_name_the_cause(old, new, cause):

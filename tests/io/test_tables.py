@@ -64,3 +64,11 @@ def test_rows_are_numbered_as_in_a_spreadsheet():
 def test_refusals_name_the_cause(content, cause):
     with pytest.raises(InputError, match=cause):
         read(content)
+
+
+def test_a_bare_list_may_start_with_a_typo():
+    assert [row[0] for row in read("fe2o3\nMgO\nCaO\n")] == ["fe2o3", "MgO", "CaO"]
+
+
+def test_the_materials_projects_own_headings():
+    assert read("formula_pretty,symmetry.number\nFe2O3,167\n") == [("Fe2O3", "167", None)]

@@ -14,10 +14,15 @@ from hullcast.jobs.plan import plan_campaign
 from hullcast.server.application import create_app
 from hullcast.storage import jobs as stored_jobs
 from hullcast.storage.imports import import_references
-from hullcast.storage.jobs import RankedCandidate
+from hullcast.storage.rankings import RankedCandidate
 from support.servers import free_port, wait_until
 
-SMALL = {"elements": [["Mn", "Ni", "Fe"], ["Mn", "Ni"], "O"], "max_subscript": 4, "limit": 25}
+SMALL = {
+    "elements": [["Mn", "Ni", "Fe"], ["Mn", "Ni"], "O"],
+    "max_subscript": 4,
+    "limit": 25,
+    "structures": 0,
+}
 VAST = {"elements": ["alkali metals", "3d metals", "P, Si, S", "O"]}
 
 
@@ -28,7 +33,7 @@ def finished(client, campaign):
 
 
 def submit(backend, **fields):
-    job = campaigns.submit(backend, CampaignRequest(**fields))
+    job = campaigns.submit(backend, CampaignRequest(**{"structures": 0} | fields))
     return job.id, backend.jobs.unclaimed(100)
 
 
@@ -42,7 +47,12 @@ def test_a_campaign_gives_the_best_of_its_systems_screens(
         place = finished(client, SMALL | options)
         everything = {}
         for system in ("Mn-Ni-O", "Mn-Fe-O", "Fe-Ni-O"):
-            screen = {"system": system, "max_subscript": 4, "limit": 1000} | options
+            screen = {
+                "system": system,
+                "max_subscript": 4,
+                "limit": 1000,
+                "structures": 0,
+            } | options
             everything |= {
                 c["formula"]: c for c in client.post("/screen", json=screen).json()["candidates"]
             }
@@ -83,7 +93,7 @@ def test_cancelling_a_finished_job_changes_nothing(client):
 
 
 def test_a_job_resumes_after_a_restart(make_backend):
-    campaign = {"elements": ["Li", "3d metals", "O"], "max_subscript": 9}
+    campaign = {"elements": ["Li", "3d metals", "O"], "max_subscript": 9, "structures": 0}
     with TestClient(create_app(make_backend())) as client:
         place = client.post("/jobs/screen", json=campaign).headers["location"]
         wait_until(lambda: client.get(place).json()["systems"]["done"])
@@ -146,7 +156,7 @@ def test_a_worker_with_another_model_fails_the_job(backend, monkeypatch):
     ],
 )
 def test_choices_give_each_system_once(models, elements, systems, left_out):
-    plan = plan_campaign(models["composition"].card, CampaignRequest(elements=elements))
+    plan = plan_campaign(models, CampaignRequest(elements=elements))
     assert (len(plan.systems), len(set(plan.systems)), plan.left_out) == (
         systems,
         systems,

@@ -10,13 +10,21 @@ import redis
 import sqlalchemy as sa
 from fastapi.testclient import TestClient
 
+from hullcast.core.errors import SetupError
 from hullcast.jobs.broker import Broker
 from hullcast.server.application import create_app
 from hullcast.storage.imports import import_references
+from hullcast.storage.redis_cache import RedisCache
 from hullcast.storage.tables import job_tasks
+from support.environment import require_program
 from support.servers import HULLCAST, environment, free_port, redis_server, wait_until
 
-CAMPAIGN = {"elements": ["Li", "3d metals", "P", "O"], "max_subscript": 6, "limit": 300}
+CAMPAIGN = {
+    "elements": ["Li", "3d metals", "P", "O"],
+    "max_subscript": 6,
+    "limit": 300,
+    "structures": 2,
+}
 
 
 @pytest.fixture
@@ -38,7 +46,9 @@ def start_worker(tmp_path):
 def outcome(client, place):
     wait_until(lambda: client.get(place).json()["ended_at"], seconds=120)
     job = client.get(place).json()
-    totals = {name: job[name] for name in ("status", "systems", "compositions", "matched")}
+    totals = {
+        name: job[name] for name in ("status", "systems", "compositions", "matched", "searches")
+    }
     return totals, client.get(f"{place}/results?limit=1000").json()
 
 
@@ -93,9 +103,10 @@ def test_jobs_outlast_a_broker_that_is_down_or_forgets(
     port = free_port()
     url = f"redis://127.0.0.1:{port}/0"
     with TestClient(create_app(backend, broker=Broker(url))) as client:
-        place = client.post("/jobs/screen", json={"elements": ["halogens", "Na"]}).headers[
-            "location"
-        ]
+        place = client.post(
+            "/jobs/screen",
+            json={"elements": ["halogens", "Na"], "max_subscript": 8, "structures": 0},
+        ).headers["location"]
         wait_until(lambda: client.get("/health/ready").json()["jobs"]["state"] == "down")
         with redis_server(port), closing(redis.Redis(port=port)) as store:
             wait_until(lambda: store.llen("hullcast-jobs") == 4)
@@ -110,3 +121,50 @@ def test_a_worker_without_a_broker_says_so():
     run = subprocess.run([*HULLCAST, "worker"], capture_output=True, text=True)
     assert run.returncode == 1
     assert "needs HULLCAST_BROKER_URL" in run.stderr
+
+
+def test_a_busy_worker_outlasts_a_restart_of_redis(backend, tmp_path, start_worker, monkeypatch):
+    monkeypatch.setattr("hullcast.jobs.runner._RETRY_SECONDS", 0.1)
+    port = free_port()
+    url = f"redis://127.0.0.1:{port}/0"
+    with TestClient(create_app(backend, broker=Broker(url))) as client:
+        with redis_server(port) as first:
+            worker = start_worker(broker_url=url, database_url=f"sqlite:///{tmp_path}/hullcast.db")
+            place = client.post("/jobs/screen", json=CAMPAIGN).headers["location"]
+            wait_until(lambda: client.get(place).json()["systems"]["done"], seconds=120)
+            worker.send_signal(signal.SIGSTOP)
+            first.kill()
+        with redis_server(port):
+            worker.send_signal(signal.SIGCONT)
+            assert outcome(client, place)[0]["status"] == "finished"
+            worker.terminate()
+            assert worker.wait(60) == 0
+
+
+def test_a_cache_that_has_filled_redis_gives_way_to_the_broker(make_backend, monkeypatch):
+    monkeypatch.setattr("hullcast.jobs.runner._RETRY_SECONDS", 0.1)
+    port = free_port()
+    url = f"redis://127.0.0.1:{port}"
+    with redis_server(port), closing(redis.Redis(port=port)) as store:
+        store.set("another program's", "stays")
+        store.mset({f"hullcast:0.1.0:{number:064x}": bytes(2000) for number in range(5000)})
+        store.config_set("maxmemory", "8mb")
+        backend = make_backend(RedisCache(f"{url}/0"))
+        with TestClient(create_app(backend, broker=Broker(f"{url}/1"))) as client:
+            client.post("/jobs/screen", json={"elements": ["Na", "Cl"]})
+            with closing(redis.Redis(port=port, db=1)) as queues:
+                wait_until(lambda: queues.llen("hullcast-jobs"))
+        assert store.get("another program's") == b"stays"
+
+
+def test_a_brokers_certificate_is_verified(backend, tmp_path):
+    port, certificate, key = free_port(), tmp_path / "cert.pem", tmp_path / "key.pem"
+    make = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    command = [require_program("openssl"), *make.split(), "-out", certificate, "-keyout", key]
+    subprocess.run(command, check=True, capture_output=True)
+    secure = f"--port 0 --tls-port {port} --tls-auth-clients no --tls-cert-file".split()
+    with redis_server(port, *secure, certificate, "--tls-key-file", key):
+        url = f"rediss://127.0.0.1:{port}/0"
+        with pytest.raises(SetupError, match="certificate"):
+            Broker(url).feed(backend)
+        Broker(f"{url}?ssl_ca_certs={certificate}").feed(backend)

@@ -4,13 +4,16 @@ import numpy as np
 import onnx
 import pytest
 
+from hullcast.core.errors import SetupError
 from hullcast.core.material import Material
 from hullcast.core.orbits import symmetrized
 from hullcast.features.frames import frame_of
+from hullcast.models import sessions
 from hullcast.models.networks import RUN_SIZES
 from hullcast.models.potentials import RUN_BONDS, PotentialModel
 from hullcast.models.registry import Registry
 from hullcast.models.sessions import CPU, CUDA
+from hullcast.models.type_ranker import TypeRanker, ranker_inputs
 from support.structures import p1_cif, read_cif, rock_salt, rutile
 
 # From the CUDA provider's table in ONNX Runtime's docs/OperatorKernels.md, at opset 18: operators
@@ -56,6 +59,9 @@ def outputs(model, materials):
             "forces": np.concatenate([response.centre_forces for response in responses]),
             "virial": np.array([response.virial.ravel() for response in responses]).T / atoms,
         }
+    if isinstance(model, TypeRanker):
+        found = list(model.assignments.direct(materials[0].composition))
+        return {"score": model.session.run(None, ranker_inputs(found, model.library.profiles))[0]}
     if model.card.name == "composition":
         materials = materials + [Material(material.composition) for material in materials]
     is_hull = model.card.predicts == "hull_distance"
@@ -110,3 +116,27 @@ def test_the_gpu_gives_the_cpus_answers(models, name, data_dir, materials):
     )
     assert on_gpu.session.get_provider_options()[CUDA]["use_tf32"] == "0"
     assert_alike(outputs(on_gpu, materials), outputs(on_cpu, materials))
+
+
+def test_the_runtimes_own_reason_for_a_cuda_failure_is_given(monkeypatch):
+    def on_an_old_gpu(*_):
+        raise RuntimeError("CUDA error cudaErrorNoKernelImageForDevice: no kernel image")
+
+    monkeypatch.setattr(sessions.onnxruntime, "get_available_providers", lambda: [CUDA, CPU])
+    monkeypatch.setattr(sessions.onnxruntime, "preload_dlls", lambda: None)
+    monkeypatch.setattr(sessions, "open_session", on_an_old_gpu)
+    with pytest.raises(SetupError, match=r"too old for CUDA 13.*cudaErrorNoKernelImage"):
+        _ = Registry(device="cuda").provider
+
+
+def test_a_later_fallback_to_the_cpu_is_reported_or_refused(monkeypatch):
+    monkeypatch.setattr("hullcast.models.registry.choose_provider", lambda *_: CUDA)
+    monkeypatch.setattr(
+        "hullcast.models.registry.open_session", lambda path, _: sessions.open_session(path, CPU)
+    )
+    models = Registry(device="auto")
+    assert models.running_provider == CUDA
+    assert models["structure"].session
+    assert models.running_provider == CPU
+    with pytest.raises(SetupError, match="CUDA can't run"):
+        _ = Registry(device="cuda")["structure"].session

@@ -1,4 +1,5 @@
 import asyncio
+import gzip
 
 import pytest
 
@@ -19,6 +20,13 @@ LARGE = cif(
         (BATCH, {"json": {"materials": [{"formula": "H"}] * 10_001}}, "10,001 materials"),
         (BATCH, {"json": {"materials": [{}] * 600_000}}, "10,000 materials"),
         (BATCH, {"json": {"materials": [{"cif": LARGE}] * 261}}, "limit is 500,000"),
+        (BATCH, {"json": {"materials": [1] * 200_000}}, "10,000 materials"),
+        ("/predict/ehull", {"json": dict.fromkeys(map(str, range(400_000)))}, "10,000 materials"),
+        (
+            FILES,
+            {"files": {"files": ("a.gz", gzip.compress(bytes(REQUEST_BYTES + 1), 1))}},
+            "unpacked",
+        ),
         (FILES, {"files": {"files": ("a.csv", "formula\n" + "H\n" * 10_001)}}, "10,001 materials"),
         (FILES, {"files": [("files", ("a.csv", "H"))] * 10_001}, "10,001 materials"),
         ("/predict/ehull", {"json": {"cif": ROCK_SALT + "#" * 2**21}}, "limit is 2,097,152"),

@@ -69,7 +69,7 @@ def test_a_wait_that_grows_long_is_refused_but_work_that_has_begun_is_not(monkey
         with pytest.raises(UnavailableError):
             await lane.run(gate)
         gate.opened.set()
-        return await first, await lane.run(gate, places=5)
+        return await first, await lane.run(gate)
 
     assert asyncio.run(scenario()) == ("done", "done")
     assert len(gate.calls) == 2
@@ -126,7 +126,7 @@ def test_full_lanes_refuse_screens_and_hold_up_nothing_else(client, monkeypatch)
     monkeypatch.setattr(screen_routes, "screen_system", gate)
     with ThreadPoolExecutor(17) as threads:
         screens = [
-            threads.submit(client.post, "/screen", json={"system": "Mg-O", "limit": 1})
+            threads.submit(client.post, "/screen", json={"system": "Mg-O", "structures": 0})
             for _ in range(17)
         ]
         try:
@@ -141,7 +141,7 @@ def test_full_lanes_refuse_screens_and_hold_up_nothing_else(client, monkeypatch)
     (refused,) = (reply.result() for reply in screens if not reply.result().is_success)
     assert (refused.status_code, refused.json()["code"]) == (503, "overloaded")
     assert refused.headers["retry-after"] == "5"
-    assert client.post("/screen", json={"system": "Mg-O"}).is_success
+    assert client.post("/screen", json={"system": "Mg-O", "structures": 0}).is_success
 
 
 def test_two_workers_add_up_their_metrics_and_finish_their_work_on_sigterm(tmp_path):
@@ -161,7 +161,7 @@ def test_two_workers_add_up_their_metrics_and_finish_their_work_on_sigterm(tmp_p
             assert counts == {40}
 
             runs = total(scrape(), "hullcast_model_runs_total")
-            body = {"system": "Li-Fe-P-O", "max_subscript": 10, "limit": 1}
+            body = {"system": "Li-Fe-P-O", "max_subscript": 10, "limit": 1, "structures": 0}
             screen = threads.submit(httpx2.post, f"{url}/screen", json=body, timeout=120)
             wait_until(lambda: total(scrape(), "hullcast_model_runs_total") > runs)
             process.terminate()

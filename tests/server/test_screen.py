@@ -1,5 +1,6 @@
 import csv
 import io
+from itertools import pairwise
 from xml.etree import ElementTree
 
 import pymatgen.core
@@ -7,11 +8,12 @@ import pytest
 from pymatgen.analysis.phase_diagram import PDEntry, PhaseDiagram
 
 from hullcast.discovery import screen as screen_module
-from hullcast.plotting.phase_diagram import tie_lines
+from hullcast.plotting.diagram_data import tie_lines
+from hullcast.storage.imports import import_references
 
 
 def screen(client, system="Mn-Ni-O", **options):
-    reply = client.post("/screen", json={"system": system, **options})
+    reply = client.post("/screen", json={"system": system, "structures": 0, **options})
     assert reply.status_code == 200, reply.text
     return reply.json()
 
@@ -21,7 +23,7 @@ def formulas(result):
 
 
 def test_candidates_are_ranked_and_equal_single_predictions(oxides_client):
-    result = screen(oxides_client)
+    result = screen(oxides_client, max_subscript=8)
     assert (result["system"], result["evaluated"], len(result["candidates"])) == (
         "Mn-Ni-O",
         439,
@@ -91,15 +93,19 @@ def test_screening_in_chunks_changes_nothing(oxides_client, monkeypatch):
     assert formulas(screen(oxides_client, limit=12)) == whole
 
 
-def test_the_default_subscript_shrinks_to_fit(client):
+def test_the_default_subscript_shrinks_to_fit(client, models):
     result = screen(client, "Li-Fe-Mn-P-O-F", max_atoms=7)
     assert (result["max_subscript"], result["evaluated"]) == (8, 7)
     request = screen_module.ScreenRequest(system="Li-Fe-Mn-P-O-F")
-    assert screen_module.bounded_candidates((3, 8, 9, 15, 25, 26), request).max_subscript == 7
+    assert (
+        screen_module.bounded_candidates(models, (3, 8, 9, 15, 25, 26), request).max_subscript == 7
+    )
 
 
 def test_csv(oxides_client):
-    reply = oxides_client.post("/screen?format=csv", json={"system": "Mn-Ni-O", "limit": 3})
+    reply = oxides_client.post(
+        "/screen?format=csv", json={"system": "Mn-Ni-O", "limit": 3, "structures": 0}
+    )
     rows = list(csv.DictReader(io.StringIO(reply.text)))
     candidates = screen(oxides_client, limit=3)["candidates"]
     assert reply.headers["content-type"].startswith("text/csv")
@@ -110,7 +116,7 @@ def test_csv(oxides_client):
 
 @pytest.mark.parametrize("system", ["Mn-Ni-O", "Li-Fe-O", "Mg-Al-O"])
 def test_well_studied_systems_hold_no_flattered_compounds(public_client, system):
-    others = screen(public_client, system, in_references=False, limit=439)["candidates"]
+    others = screen(public_client, system, in_references=False, limit=10_000)["candidates"]
     assert {candidate["hull_method"] for candidate in others} == {"convex-hull"}
     assert min(candidate["hull_distance"] for candidate in others) >= -0.15
     assert sum(candidate["probability_stable"] > 0.5 for candidate in others) <= 0.05 * len(others)
@@ -133,7 +139,7 @@ def test_four_elements_have_no_diagram(client):
 
 
 def test_tie_lines_equal_pymatgens(oxides_client, backend):
-    references = backend.references.current()
+    references = backend.references.load()
     phases = references.table.phases_in([8, 25, 28])
     entries = [
         PDEntry(
@@ -148,3 +154,45 @@ def test_tie_lines_equal_pymatgens(oxides_client, backend):
     expected = {frozenset(facet) - {corner} for facet in facets for corner in facet}
     stable = [entry.attribute for entry in diagram.stable_entries]
     assert set(map(frozenset, tie_lines(references, stable))) == expected
+
+
+@pytest.mark.parametrize(
+    ("system", "formula"), [("Li-La-Zr-O", "Li7La3Zr2O12"), ("Na-V-P-O", "Na3V2P3O12")]
+)
+def test_known_stoichiometries_are_tried_unless_the_screen_is_bounded(client, system, formula):
+    wanted = pymatgen.core.Composition(formula)
+    assert wanted in map(pymatgen.core.Composition, formulas(screen(client, system, limit=300)))
+    assert screen(client, system, max_subscript=2)["evaluated"] == 15
+
+
+def test_every_reference_phase_is_listed_once(client, backend, tmp_path):
+    (tmp_path / "odd.csv").write_text("formula,energy\nMg37O41,-3.0\nMgO,-3.05\n")
+    import_references(backend, tmp_path / "odd.csv")
+    result = screen(client, "Mg-O", limit=1000)
+    assert len(set(formulas(result))) == len(formulas(result)) == result["evaluated"]
+    assert {"Mg37O41", "MgO"} == set(formulas(screen(client, "Mg-O", in_references=True)))
+
+
+@pytest.mark.parametrize(
+    ("accept", "media_type"),
+    [
+        ("image/png", "image/png"),
+        ("application/json", "application/json"),
+        ("text/html,image/png,*/*", "image/svg+xml"),
+    ],
+)
+def test_the_diagram_comes_in_the_media_type_that_is_accepted(client, accept, media_type):
+    reply = client.get("/phase-diagram/Mg-O?max_subscript=2", headers={"accept": accept})
+    assert reply.headers["content-type"] == media_type
+
+
+def test_the_diagram_as_json(oxides_client):
+    diagram = oxides_client.get("/phase-diagram/O-Mn?format=json&max_subscript=2").json()
+    names = [phase["formula"] for phase in diagram["phases"]]
+    oxygen = {phase["formula"]: phase["fractions"][1] for phase in diagram["phases"]}
+    chain = sorted((p["formula"] for p in diagram["phases"] if p["is_stable"]), key=oxygen.get)
+    assert (diagram["elements"], oxygen["MnO"]) == (["Mn", "O"], 0.5)
+    assert {frozenset(names[end] for end in pair) for pair in diagram["tie_lines"]} == set(
+        map(frozenset, pairwise(chain))
+    )
+    assert len(diagram["candidates"]) == 3

@@ -12,7 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from hullcast.core.errors import ErrorCode, WarningCode
 from support.environment import ROOT, require_program
-from support.servers import hullcast_server
+from support.servers import HULLCAST, environment, hullcast_server
 from support.structures import ROCK_SALT
 
 
@@ -39,26 +39,31 @@ def test_the_docs_list_every_code():
     assert [code for code in codes if f"| `{code}` |" not in page] == []
 
 
-def test_every_example_is_answered(client):
+def test_every_example_is_answered(public_client):
+    client = public_client
     for path, methods in client.get("/openapi.json").json()["paths"].items():
         content = methods.get("post", {}).get("requestBody", {}).get("content", {})
         for example in content.get("application/json", {"examples": {}})["examples"].values():
             reply = client.post(path, json=example["value"])
             assert reply.is_success
             assert '"error":{' not in reply.text
+            if place := reply.headers.get("location"):
+                client.post(f"{place}/cancel")
 
 
 @pytest.fixture
-def locked_server(tmp_path):
+def locked_server(tmp_path, oxides_file):
     settings = {"api_key": "sesame", "database_url": f"sqlite:///{tmp_path}/hullcast.db"}
+    command = [*HULLCAST, "references", "import", oxides_file]
+    subprocess.run(command, env=environment(settings), check=True)
     with hullcast_server(tmp_path / "log", **settings) as (url, _):
         yield url
 
 
 def test_swagger_ui_runs_every_route_with_a_key_and_no_internet(locked_server, tmp_path):
-    url = locked_server
-    campaign = {"elements": ["Na", "Cl"], "max_subscript": 2}
-    job = httpx2.post(f"{url}/jobs/screen", json=campaign, headers={"x-api-key": "sesame"}).json()
+    url, key = locked_server, {"x-api-key": "sesame"}
+    campaign = {"elements": ["Na", "Cl"], "max_subscript": 2, "structures": 0}
+    job = httpx2.post(f"{url}/jobs/screen", json=campaign, headers=key).json()
     (tmp_path / "salt.cif").write_text(ROCK_SALT)
     outside = []
     with sync_playwright() as playwright:
@@ -83,12 +88,18 @@ def test_swagger_ui_runs_every_route_with_a_key_and_no_internet(locked_server, t
             operation.locator("button.execute").wait_for()
             if "/files" in path:
                 operation.locator("input[type=file]").first.set_input_files(tmp_path / "salt.cif")
+                operation.locator("button.json-schema-form-item-add").click()  # left empty
             if "{job_id}" in path:
                 operation.get_by_placeholder("job_id").fill(job["id"])
                 page.wait_for_timeout(500)  # Swagger UI reads a field only after a pause
             operation.locator("button.execute").click()
             status = operation.locator(".live-responses-table tbody .response-col_status")
             expect(status).to_have_text(re.compile("^20[024]$"), timeout=60_000)
+            if "phase-diagram" in path:
+                expect(operation.locator(".live-responses-table img")).to_be_visible()
+            if path == "/jobs/screen":
+                for started in httpx2.get(f"{url}/jobs", headers=key).json()["jobs"]:
+                    httpx2.post(f"{url}/jobs/{started['id']}/cancel", headers=key)
             operation.locator(".opblock-summary-control").click()
     assert outside == []
 

@@ -62,6 +62,7 @@ def test_the_jobs_of_format_2_open_whole(backend, tmp_path):
         -3.05,
         "lab",
     )
+    assert (job.request.structures, best.searched, best.computed) == (0, False, None)
     assert backend.jobs.claim(*backend.jobs.unclaimed(10)).system == "Ca-O"
 
 
@@ -72,3 +73,9 @@ def test_writers_that_meet_a_new_database_together_all_succeed(make_backend, dat
             threads.map(lambda n: backends[n].references.save(str(n), "", PHASES["lab"]), range(3))
         )
     assert len(backends[0].references.sets()) == 3
+
+
+def test_the_computed_phases_of_format_4_open_whole(backend, tmp_path):
+    restore(tmp_path, 4)
+    computed = backend.references.load().computed
+    assert computed.of(Composition.of({12: 1, 8: 1})) == [(0.0, 225), (None, 1)]

@@ -61,7 +61,7 @@ def test_a_failed_write_leaves_the_old_set(make_backend, database_url, write):
 
 
 def test_reading_creates_nothing(backend, tmp_path):
-    assert summary(backend) == backend.references.current().versions == {}
+    assert summary(backend) == backend.references.load().versions == {}
     assert list(tmp_path.iterdir()) == []
 
 

@@ -69,7 +69,7 @@ def hullcast_server(log_path, *options, **settings):
         yield f"http://127.0.0.1:{port}", process
 
 
-def redis_server(port):
+def redis_server(port, *options):
     command = [
         require_program("redis-server"),
         "--bind",
@@ -78,6 +78,7 @@ def redis_server(port):
         str(port),
         "--save",
         "",
+        *options,
     ]
     return running(command, port, stdout=subprocess.DEVNULL)
 

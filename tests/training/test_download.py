@@ -132,7 +132,7 @@ def test_the_tables_hold_the_lowest_gga_energies_with_their_cells(service, tmp_p
 def test_its_references_are_the_stable_phases_and_import(service, tmp_path, backend):
     download(service, tmp_path / "data")
     import_references(backend, tmp_path / "data" / REFERENCES_FILE)
-    (phases,) = backend.references.current().phases.values()
+    (phases,) = backend.references.load().phases.values()
     compounds = {c.formula: energy for c, energy in phases if len(c.numbers) > 1}
     assert compounds == pytest.approx({"NaCl": -2.1, "TiO2": -3.4})
 

@@ -3,20 +3,25 @@
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
+from pymatgen.core import Lattice, Structure
 
 from hullcast import Predictor
 from hullcast.core.composition import Composition
+from hullcast.core.material import Crystal
 from hullcast.features.magpie import element_properties
 from hullcast.models.registry import SHIPPED_MODELS
-from support.structures import ROCK_SALT
+from support.structures import ROCK_SALT, rutile
 from support.training import LIBRARY_WARNINGS, hullcast_train, sliver
 
 # isort: split
 from hullcast_training import fit as fitting
-from hullcast_training.data import read_phases
+from hullcast_training.data import composition_of, held_out_compositions, read_phases
 from hullcast_training.datasets.folder import split_compositions
 from hullcast_training.export import check_export
+from hullcast_training.structure_types.alignment import overlay
+from hullcast_training.structure_types.standard_cells import StandardCell
 
 pytestmark = LIBRARY_WARNINGS
 
@@ -32,7 +37,11 @@ def train(command, data, folder, *arguments):
 
 
 def test_every_network_learns_exports_and_serves(data, tmp_path, models):
-    train("fit", data, tmp_path, "all", "--epochs", 8)
+    train("fit", data, tmp_path, "all", "--epochs", 8, "--searches", 24)
+    shards = tmp_path.glob("checkpoints/*/round*.parquet")
+    labelled = [composition_of(f) for shard in shards for f in pd.read_parquet(shard).composition]
+    assert len(labelled) == 24
+    assert held_out_compositions(data).isdisjoint(labelled)
     train("calibrate", data, tmp_path)
     page = tmp_path / "accuracy.md"
     page.write_text("Prose.\n<!-- stability -->\nstale\n<!-- /stability -->\n")
@@ -57,6 +66,34 @@ def test_every_network_learns_exports_and_serves(data, tmp_path, models):
             "ehull_mae_given_energy" if is_hull else "mae"
         ]
         assert error < 0.8 * np.abs(labels - np.median(labels)).mean(), model.card.name
+
+
+def test_structure_types_are_fitted_and_found(data, tmp_path):
+    train("fit", data, tmp_path, "structure-types", "--epochs", 2)
+    predictor = Predictor(tmp_path / "models")
+    assert 3 <= predictor.models.types.library.members.min() < len(predictor.models.types.library)
+    assert predictor.predict_structures("MgS", limit=1).structures[0].space_group == 225
+
+
+def test_a_crystal_is_laid_over_its_type_whatever_its_setting():
+    def cell(structure):
+        numbers = np.array(structure.atomic_numbers)
+        return StandardCell.of(Crystal(structure.lattice.matrix, numbers, structure.frac_coords))
+
+    other = Structure.from_spacegroup(
+        136, Lattice.tetragonal(4.9, 3.3), ["Mg", "F"], [[0, 0, 0], [0.31, 0.31, 0]]
+    )
+    other.translate_sites(range(6), [0.1, 0.6, 0.5])
+    laid = overlay(cell(other * [[0, 1, 0], [0, 1, 2], [1, 0, 0]]), target := cell(rutile()))
+    assert set(zip(laid.numbers.tolist(), target.crystal.numbers.tolist(), strict=True)) == {
+        (12, 22),
+        (9, 8),
+    }
+    assert np.abs(laid.offsets).max() == pytest.approx(0.005, abs=1e-4)
+    flat = Structure.from_spacegroup(
+        136, Lattice.tetragonal(4.6, 3.0), ["Mg", "F"], [[0, 0, 0], [0.15, 0.15, 0]]
+    )
+    assert overlay(cell(flat), target) is None
 
 
 def test_the_magpie_table_is_matminers(tmp_path):

@@ -6,6 +6,7 @@ No composition of the validation or test splits is ever proposed.
 from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
+from tqdm import tqdm
 
 from hullcast.core.composition import Composition
 from hullcast.core.elements import by_electronegativity
@@ -45,8 +46,12 @@ class Proposals:
         self, proposer: CompositionNetwork, count: int, rng: np.random.Generator
     ) -> list[Searched]:
         found: list[Searched] = []
-        while len(found) < count:
-            found += (self._search(*pair) for pair in self._proposed(proposer, rng))
+        with tqdm(desc="searches", total=count, leave=False, disable=None) as bar:
+            # A small data set's few systems may have nothing left to propose.
+            for _ in range(count):
+                if len(found) < count:
+                    found += (self._search(*pair) for pair in self._proposed(proposer, rng))
+                    bar.update(min(len(found), count) - bar.n)
         return found[:count]
 
     def _proposed(

@@ -10,7 +10,6 @@ import typer
 from tabulate import tabulate
 
 from hullcast.core.errors import Notice
-from hullcast.core.symmetry import space_group_symbol
 from hullcast.discovery.bundles import Bundle
 from hullcast.discovery.results import Candidate, PredictedStructure
 from hullcast.io.spreadsheet import headings_of
@@ -63,7 +62,8 @@ def save_bundle(bundle: Bundle, folder: Path | None) -> None:
     if folder:
         table, *cells = bundle.save(folder)
         typer.echo(
-            printable(f"Wrote {table}, and {len(cells) // 2} structures beside it."), err=True
+            printable(f"Wrote {table}. Folders of structures beside it: {len(cells) // 2}."),
+            err=True,
         )
 
 
@@ -112,7 +112,8 @@ def _row(answer: Prediction) -> dict[str, str]:
         row["structure"] = _structure_of(answer)
         row["neutral"] = "yes" if answer.charge_neutral else "no"
     elif isinstance(answer, PredictedStructure):
-        row |= {"space group": _symbol(answer.space_group), "built as": answer.structure_type}
+        row["space group"] = answer.relaxation.space_group_symbol or "?"
+        row["built as"] = answer.structure_type
     else:
         row["space group"] = str(answer.space_group or "")
         if relaxation := answer.relaxation:
@@ -141,13 +142,9 @@ def _row(answer: Prediction) -> dict[str, str]:
 
 def _structure_of(candidate: Candidate) -> str:
     if candidate.structure:
-        return f"found {_symbol(candidate.structure.space_group)}"
+        return f"found {candidate.structure.relaxation.space_group_symbol}"
     likeliest = candidate.space_groups[0]
     return "none found" if candidate.searched else f"maybe {likeliest.symbol}"
-
-
-def _symbol(space_group: int | None) -> str:
-    return space_group_symbol(space_group) if space_group else "?"
 
 
 def _hull_there(answer: Stability) -> str:

@@ -62,6 +62,9 @@ class Broker:
             if "maxmemory" in str(error):
                 backend.cache.make_room()
                 raise SetupError("The broker is out of memory. Jobs wait.") from error
+            if "certificate" in str(error):
+                detail = "The broker's certificate can't be verified. Add ?ssl_ca_certs=FILE."
+                raise SetupError(detail) from error
             raise SetupError(f"The broker is down ({type(error).__name__}). Jobs wait.") from error
 
     def work(self, backend: Backend) -> None:

@@ -121,6 +121,7 @@ class Relaxation(Result):
     energy_change: float = Field(description="In eV/atom")
     volume_change: float = Field(description="As a share: -0.11 means that it shrank by 11%")
     space_group: int | None = Field(description="Of the relaxed cell")
+    space_group_symbol: str | None
 
 
 class ReferenceEntry(Result):

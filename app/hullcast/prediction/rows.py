@@ -5,6 +5,7 @@ from typing import Any
 
 from hullcast.core.material import Material
 from hullcast.core.space_group import space_group_of_crystal
+from hullcast.core.symmetry import space_group_symbol
 from hullcast.io.structures.writers import write_cif, write_poscar
 from hullcast.models.estimates import Estimates
 from hullcast.models.networks import CompositionNetwork
@@ -93,12 +94,14 @@ def _relaxation(estimates: Estimates, row: int) -> Relaxation | None:
     if estimates.relaxed is None:
         return None
     cell = estimates.relaxed[row]
+    space_group = space_group_of_crystal(cell.crystal)
     return Relaxation(
         converged=cell.converged,
         steps=cell.steps,
         energy_change=_tidy(cell.energy_change, 6),
         volume_change=_tidy(cell.volume_change, 6),
-        space_group=space_group_of_crystal(cell.crystal),
+        space_group=space_group,
+        space_group_symbol=space_group_symbol(space_group) if space_group else None,
     )
 
 

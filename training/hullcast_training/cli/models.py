@@ -147,11 +147,23 @@ def fit(
         typer.echo(f"Wrote {card.name} {card.version} to {models / card.name}.")
 
 
-def calibrate(data: Data, names: Names = None, models: Models = _MODELS) -> None:
+def calibrate(
+    data: Data,
+    names: Names = None,
+    models: Models = _MODELS,
+    searches: Annotated[
+        int | None,
+        typer.Option(
+            min=0, help="Proposals of `composition` to label. By default, a tenth of fit's."
+        ),
+    ] = None,
+) -> None:
     """Fit the models' intervals and probabilities on the validation split."""
     from hullcast_training.evaluation.calibrate import calibrate_models
 
-    calibrate_models(data, _registry(data, models, names or ()), names or ())
+    searches = _usual_searches(data) // 10 if searches is None else searches
+    registry = _registry(data, models, names or ())
+    calibrate_models(data, registry, _searcher(data), searches, names or ())
     typer.echo(f"Calibrated. To serve the models, set HULLCAST_MODELS_DIR={models.resolve()}")
 
 
@@ -191,15 +203,21 @@ def _searched_labels(
     from hullcast_training.recipes import RECIPES
     from hullcast_training.searched_labels import SearchedLabels
 
-    if searches is None:
-        searches = min(len(read_phases(data, "train")) // _ROWS_PER_SEARCH, _SEARCHES)
-    searcher = Registry(SHIPPED_MODELS, data_dir=_weights_folder(data))
+    searches = _usual_searches(data) if searches is None else searches
     epochs = epochs or RECIPES[COMPOSITION_MODEL].epochs
-    return SearchedLabels(data, checkpoints, searcher, searches, epochs, seed)
+    return SearchedLabels(data, checkpoints, _searcher(data), searches, epochs, seed)
+
+
+def _usual_searches(data: Path) -> int:
+    return min(len(read_phases(data, "train")) // _ROWS_PER_SEARCH, _SEARCHES)
+
+
+def _searcher(data: Path) -> Registry:
+    return Registry(SHIPPED_MODELS, data_dir=_weights_folder(data))
 
 
 def _teacher(data: Path) -> NequixPotential:
-    registry = Registry(SHIPPED_MODELS, data_dir=_weights_folder(data))
+    registry = _searcher(data)
     check_installed(registry[NEQUIX_MODEL])
     return registry.get(NEQUIX_MODEL, NequixPotential)
 

@@ -22,11 +22,18 @@ from hullcast.models.registry import Registry
 from hullcast.models.rough_cells import relax_all
 from hullcast.prediction.questions import with_potential
 from hullcast.thermo.references import References
-from hullcast_training.data import Rows, read_references, read_rows
+from hullcast_training.data import (
+    Rows,
+    held_out_compositions,
+    read_phases,
+    read_references,
+    read_rows,
+)
 from hullcast_training.evaluation.regressions import fit_odds, fit_widths, named
 from hullcast_training.evaluation.runs import Run, input_kinds, known_rows, sample_of, usable_rows
 from hullcast_training.negatives import absent_compositions
 from hullcast_training.new_compounds import read_new_compounds
+from hullcast_training.proposals import Proposals
 
 logger = logging.getLogger(__name__)
 
@@ -36,10 +43,16 @@ _WELL_STUDIED = 8
 _NEGATIVES_PER_ROW = 0.4
 # Known crystals in a potential's calibration: about as many as there are new compounds.
 _KNOWN_CELLS = 1000
+_PROPOSAL_SEED = 1
 
 
-def calibrate_models(data: Path, registry: Registry, names: Collection[str] = ()) -> None:
-    """The named models of the folder or, by default, all."""
+def calibrate_models(
+    data: Path, registry: Registry, searcher: Registry, searches: int, names: Collection[str] = ()
+) -> None:
+    """The named models of the folder or, by default, all.
+
+    The `searcher` labels so many of the formulas that `composition` proposes.
+    """
     references = read_references(data)
     models = [model for model in registry.energy_models if not names or model.card.name in names]
     for model in sorted(models, key=_turn):
@@ -50,6 +63,9 @@ def calibrate_models(data: Path, registry: Registry, names: Collection[str] = ()
         model.card = model.card.model_copy(update={"calibration": blank})
         if isinstance(model, PotentialModel):
             _calibrate_potential(data, model, references)
+        elif isinstance(model, CompositionNetwork):
+            proposed = _proposed_rows(data, model, references, searcher, searches)
+            _calibrate_network(data, model, references, proposed)
         else:
             _calibrate_network(data, model, references)
         model.card.write_to(model.network.parent)
@@ -63,12 +79,16 @@ def _turn(model: Model) -> tuple[bool, bool]:
     )
 
 
-def _calibrate_network(data: Path, model: Model, references: References) -> None:
+def _calibrate_network(
+    data: Path, model: Model, references: References, proposed: Rows | None = None
+) -> None:
     kinds = input_kinds(model.card)
     # Coarser symmetry shares the calibration of the finest.
     for kind in dict.fromkeys((kinds[0], kinds[-1])):
         run = Run.of(model, known_rows(data, "validation", model.card, kind))
         absent = [_absent_run(data, model, run)] if isinstance(model, CompositionNetwork) else []
+        if proposed:
+            absent.append(Run.of(model, proposed.lowest(None) if kind == "formula" else proposed))
         _calibrate(model, references, known=run, absent=absent)
         if isinstance(model, CompositionNetwork | HullNetwork):
             case = run.on_learned_hull(with_dft_energy=True), run.is_stable
@@ -137,6 +157,23 @@ def _fit_blend(model: Relaxed, samples: Sequence[Rows]) -> Weights:
         return float(sum(np.hypot(miss, 0.002).mean() for miss in misses))
 
     return named(names, minimize(error, np.zeros(len(names)), tol=1e-7).x)
+
+
+def _proposed_rows(
+    data: Path, model: CompositionNetwork, references: References, searcher: Registry, count: int
+) -> Rows | None:
+    """What the model would put at the top of screens, in the space groups that it expects."""
+    if not count:
+        return None
+    proposals = Proposals(read_phases(data, "train"), held_out_compositions(data), searcher)
+    searched = proposals.searched(model, count, np.random.default_rng(_PROPOSAL_SEED))
+    energies = np.array([row.formation_energy for row in searched])
+    hull = references.table.hull_at([row.composition for row in searched])
+    materials = [
+        Material(row.composition, SYMMETRY_OF_SPACE_GROUP[row.expected_space_group])
+        for row in searched
+    ]
+    return Rows(materials, energies, energies - [point.energy for point in hull])
 
 
 def _absent_run(data: Path, model: CompositionNetwork, run: Run) -> Run:

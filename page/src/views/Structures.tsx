@@ -1,0 +1,65 @@
+import { ask, type Schemas } from "../api";
+import { Answer } from "../parts/Answer";
+import { Crystal } from "../parts/Crystal";
+import { STABILITY, textColumn } from "../parts/columns";
+import { type Example, Examples, Field, Form } from "../parts/Form";
+import { Status, Warnings } from "../parts/Status";
+import { type Column, Table } from "../parts/Table";
+import { go, href, type Query } from "../routes";
+import { useWork } from "../work";
+
+type Found = Schemas["PredictedStructure"];
+
+const EXAMPLES: Example[] = [
+  ["MgAl2O4", "A spinel?", "structures", { formula: "MgAl2O4" }],
+  ["Li6PS5Cl", "A solid electrolyte.", "structures", { formula: "Li6PS5Cl" }],
+  ["TiO2", "In rutile's space group.", "structures", { formula: "TiO2", group: "P42/mnm" }],
+];
+const COLUMNS: Column<Found>[] = [
+  textColumn("Built as", (row) => row.structure_type),
+  textColumn("Space group", (row) => row.relaxation.space_group_symbol ?? undefined),
+  ...STABILITY,
+];
+
+export function Structures({ query }: { query: Query }) {
+  const { formula, group } = query;
+  const work = useWork(formula && href("", { formula, group }), (signal) =>
+    ask<Schemas["Structures"]>("predict/structures", {
+      body: { formula, space_group: group },
+      signal,
+    }),
+  );
+  const found = work.answer?.structures ?? [];
+  const picked = found[Number(query.rank) - 1] ?? found[0];
+  return (
+    <>
+      <section class="card">
+        <h1>What is its structure?</h1>
+        <Form action="Search" onSubmit={(fields) => go("structures", fields)}>
+          <Field name="formula" label="Formula" value={formula} placeholder="LiFePO4" />
+          <Field name="group" label="Space group, if you know it" value={group} isOptional />
+        </Form>
+        <Status work={work} doing="Building and relaxing structures" />
+        <Warnings of={work.answer?.warnings ?? []} />
+      </section>
+      {picked && (
+        <>
+          <div class="pair">
+            <Answer of={picked} />
+            <div class="card">
+              <Crystal of={picked} />
+            </div>
+          </div>
+          <Table
+            name={picked.formula}
+            rows={found}
+            columns={COLUMNS}
+            picked={picked}
+            onPick={(row) => go("structures", { ...query, rank: `${found.indexOf(row) + 1}` })}
+          />
+        </>
+      )}
+      {!formula && <Examples of={EXAMPLES} />}
+    </>
+  );
+}
