@@ -18,7 +18,7 @@ from tabulate import tabulate
 from hullcast_training.data import references_file
 
 CAMPAIGN = {"elements": ["Li", "3d metals", ["P", "Si", "S"], "O"], "in_references": False}
-WARMING = {"elements": ["Na", "transition metals", "O"]}
+WARMING = {"elements": ["Na", "transition metals", "O"], "max_subscript": 8, "structures": 1}
 
 
 def run(client: httpx2.Client, campaign: dict) -> tuple[int, float, str]:

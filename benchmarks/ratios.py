@@ -237,7 +237,12 @@ def screen(options: argparse.Namespace) -> Iterator[Comparison]:
     with server(options.folder) as (client, _):
 
         def ours(system: str = "Mn-Ni-O") -> None:
-            assert client.post("/screen", json={"system": system}).json()["evaluated"] == 439
+            assert (
+                client.post(
+                    "/screen", json={"system": system, "max_subscript": 8, "structures": 0}
+                ).json()["evaluated"]
+                == 439
+            )
 
         ours("Li-Fe-O")
         timers = (ours, partial(procedure, False), partial(procedure, True))

@@ -4,7 +4,7 @@ from hullcast.core.charge import can_be_neutral
 from hullcast.io.formulas.reader import read_formula
 
 NEUTRAL = (
-    "NaCl Fe3O4 Mn17Ni3O25 LiMn2O4 Pb3O4 CsAuCl3 LiFePO4 Na3V2(PO4)3 Li6PS5Cl Li7La3Zr2O12 KMnO4 "
+    "NaCl Fe3O4 Mn17Ni3O25 LiMn2O4 Pb3O4 Tl2S3 LiFePO4 Na3V2(PO4)3 Li6PS5Cl Li7La3Zr2O12 KMnO4 "
     "KClO4 Li2SO4 LiH LiAlH4 KOH Li3N NaNO3 CaCO3 GaAs Mg2Si BN Ni3Al Fe"
 )
 # These need O⁻, S⁻, Cl⁺ or the like.

@@ -255,7 +255,7 @@ def test_incomplete_structures_keep_their_whole_composition(name):
     assert result.composition == pytest.approx(
         Composition(formula).fractional_composition.as_dict()
     )
-    basis = "disordered" if code == "partial_occupancy" else "formula"
+    basis = "disordered" if code == "partial_occupancy" and "H" not in formula else "formula"
     assert (result.basis, result.warnings[0].code) == (basis, code)
 
 

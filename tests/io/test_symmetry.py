@@ -1,9 +1,11 @@
 import csv
 
 import pytest
+from ase.build import bulk
 from pymatgen.symmetry.groups import SpaceGroup
 
 from hullcast.core.errors import InputError
+from hullcast.core.space_group import find_space_group
 from hullcast.core.symmetry import SYMMETRY_OF_SPACE_GROUP, Symmetry, space_group_symbol
 from hullcast.io.symmetry_names import read_space_group, read_symmetry
 from support.environment import ROOT
@@ -65,3 +67,13 @@ def test_a_point_group_brings_its_crystal_system(typed):
 def test_impossible_symmetry_is_refused(given, cause):
     with pytest.raises(InputError, match=cause):
         read_symmetry(*given)
+
+
+@pytest.mark.parametrize("repeats", [2, 5])
+def test_a_rattled_vacancy_cell_has_its_group_at_a_tenth_of_an_angstrom(repeats, monkeypatch):
+    copper = bulk("Cu", cubic=True) * repeats
+    del copper[0]
+    copper.rattle(0.005, seed=0)
+    if repeats == 5:  # spglib would stop every other thread for seconds
+        monkeypatch.delattr("spglib.get_symmetry_dataset")
+    assert find_space_group(copper.cell.array, copper.get_scaled_positions(), copper.numbers) == 221

@@ -96,7 +96,7 @@ def test_the_answer_says_what_was_predicted_added_or_moved(oxides_client):
     assert added["reaction_energy"] > moved["reaction_energy"]
 
     cell = cif("4.5", ["Mn 0 0 0", "O .5 .5 .5"], symbol="Fm-3m")
-    predicted = react(oxides_client, {"cif": cell}, "O2")
+    predicted = react(oxides_client, {"cif": cell}, "MnO2")
     assert [r["energy_source"] for r in predicted["reactants"]] == ["predicted", "reference"]
     assert "predicted_energy" in codes(predicted)
 

@@ -18,8 +18,9 @@ _LOOSE_SYMPREC = 0.1
 _ANGLE_TOLERANCE = 5.0
 # Wide enough that moyo sees whatever spglib would find at its loose tolerance.
 _SCOUTING_SYMPREC = 0.2
-# A loose search of a larger primitive cell can take seconds.
-_LARGE_CELL = 500
+# In atoms of the primitive cell. spglib stops all other threads while it works, which past the first
+# size takes over 0.1 s. Past the second, moyo's loose search can take seconds too.
+_SPGLIB_ATOMS, _LOOSE_ATOMS = 150, 500
 
 # Both libraries would write notices to the console.
 os.environ.setdefault("SPGLIB_WARNING", "OFF")
@@ -36,9 +37,12 @@ def find_space_group(
         tight = moyopy.MoyoDataset(moyopy.Cell(*cell), symprec=TIGHT_SYMPREC)
         number, primitive = tight.number, tight.prim_std_cell
         cell = (primitive.basis, primitive.positions, primitive.numbers)
-        if len(cell[2]) <= _LARGE_CELL and not _has_near_symmetry(primitive, number):
+        if len(cell[2]) <= _SPGLIB_ATOMS and not _has_near_symmetry(primitive, number):
             return number
-    if len(cell[2]) > _LARGE_CELL:
+    if len(cell[2]) > _SPGLIB_ATOMS:
+        with suppress(ValueError):
+            if len(cell[2]) <= _LOOSE_ATOMS:
+                return moyopy.MoyoDataset(moyopy.Cell(*cell), symprec=_LOOSE_SYMPREC).number
         return number
     with quietly(), suppress(spglib.SpglibError):
         if loose := spglib.get_symmetry_dataset(cell, _LOOSE_SYMPREC, _ANGLE_TOLERANCE):

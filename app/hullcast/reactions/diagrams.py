@@ -91,7 +91,9 @@ def as_reactant(material: Stability, diagram: "PhaseDiagram") -> tuple[Reactant,
             f"hull, so it behaves as {parts} would, and the energy of its own decay is left out."
         )
         notices.append(Notice(code="above_hull", message=message))
-    if material.hull_distance_interval:
+    # An element's lowest polymorph lies at zero by definition.
+    is_element = len(material.composition) == 1 and material.basis == "formula"
+    if material.hull_distance_interval and not is_element:
         low, high = material.hull_distance_interval
         message = (
             f"The energy of {material.formula} is predicted, with a hull distance of {low:.3f} to "

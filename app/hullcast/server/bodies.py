@@ -54,6 +54,7 @@ class LimitedRequest(Request):
             except TimeoutError:
                 raise InputError("request_timeout", "The upload stalled. Send it again.") from None
             if chunk is None:
+                self._check_whole()
                 self.is_read = True
                 return
             self._count(chunk)
@@ -75,7 +76,6 @@ class LimitedRequest(Request):
                 check_material_count(REQUEST_MATERIALS + 1)
             raise
         try:
-            self._check_whole()
             return _without_empty_slots(form)
         except InputError:
             await form.close()

@@ -56,9 +56,9 @@ def add(
     rows = [{"rank": rank, **candidate._asdict()} for rank, candidate in enumerate(found)]
     connection.execute(job_candidates.insert().values(job_id=job_id, position=position), rows)
     key = _COLUMNS.position, _COLUMNS.rank
-    surplus: set[Any] = set(connection.execute(_ranking(job_id, *key)).tuples())
+    surplus: set[Any] = set(connection.execute(_ranking(job_id, *key)))
     for query, count in _kept(job_id, most_kept, structures, *key):
-        surplus.difference_update(connection.execute(query.limit(count)).tuples())
+        surplus.difference_update(connection.execute(query.limit(count)))
     if surplus:
         keys = [{"at": position, "place": rank} for position, rank in surplus]
         connection.execute(job_candidates.delete().where(_has_key(job_id)), keys)

@@ -22,6 +22,7 @@ _LOOKED_BACK = 100_000  # characters in which the tag before a fault is sought
 _PLACE = re.compile(r"string:(\d+):(\d+)")
 _TAG = re.compile(r"(?<!\S)_\S+")
 _LOOP_HEADER = re.compile(r"loop_(?:(?:\s|#.*)++_\S+)*+", re.I)
+_NAMED_LOOP = re.compile(r"^loop_\S+", re.I)
 _NEXT_ITEM = re.compile(r"^[ \t]*(?:_|loop_|data_)", re.I | re.M)
 _PHRASE_END = re.compile(r"\s(?:[_#]|loop_|data_)|$", re.I | re.M)
 
@@ -50,6 +51,8 @@ def _mended(text: str, fault: str) -> str:
     line = text[start:].partition("\n")[0]
     if "text field" in fault or not line.strip():
         raise refusal("The CIF ends inside a text field, so it may be cut short.")
+    if named := _NAMED_LOOP.search(line):  # as CrysPy writes them
+        return text[:start] + text[start:].replace(named[0], "loop_", 1)
     if tags := list(_TAG.finditer(text, start, at)):
         # Such as P 21/c or Fe2 O3 without quotes, or a title whose quote is never closed.
         end = _PHRASE_END.search(text, at + 1)
