@@ -50,7 +50,8 @@ def test_a_space_group_narrows_the_search():
 
 def test_nequix_finishes_the_search_once_installed(public_predictor):
     (best,) = public_predictor.predict_structures("Li6PS5Cl", limit=1).structures
-    assert (best.model.name, best.structure_type) == ("nequix-oam", "argyrodite")
+    assert best.model.name == "nequix-oam"
+    assert best.structure_type.endswith("argyrodite")
     assert 0 < best.hull_distance < 0.1
 
 

@@ -93,7 +93,7 @@ RECIPES = {
             "over elements. Also gives the learned hull and the likely space groups.",
             "formula",
             ("element_lists", *CLASS_COUNTS),
-            epochs=32,
+            epochs=48,
             setup=lambda _, train, validation: composition_setup(train, validation),
             graph=composition_graph,
             members=2,

@@ -18,8 +18,8 @@ _LOOSE_SYMPREC = 0.1
 _ANGLE_TOLERANCE = 5.0
 # Wide enough that moyo sees whatever spglib would find at its loose tolerance.
 _SCOUTING_SYMPREC = 0.2
-# In atoms of the primitive cell. spglib stops all other threads while it works, which past the first
-# size takes over 0.1 s. Past the second, moyo's loose search can take seconds too.
+# In atoms of the primitive cell. spglib stops all other threads while it works, which past the
+# first size takes over 0.1 s. Past the second, moyo's loose search can take seconds too.
 _SPGLIB_ATOMS, _LOOSE_ATOMS = 150, 500
 
 # Both libraries would write notices to the console.

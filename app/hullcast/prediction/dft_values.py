@@ -1,7 +1,8 @@
 """What DFT has found for a composition already, to show beside a prediction."""
 
-from collections.abc import Iterator
-from typing import Any
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from hullcast.core.composition import Composition
 from hullcast.core.errors import Notice
@@ -13,12 +14,36 @@ from hullcast.thermo.references import References
 from hullcast.thermo.stability import GAP
 
 
-def dft_fields(
-    material: Material, references: References, model: CompositionNetwork, hull: float | None = None
-) -> dict[str, Any]:
-    """`hull` is the references' energy at the composition, where it is known already."""
-    reference = _reference_entry(material.composition, references, hull)
-    computed = _computed_phases(material.composition, references, model)
+class HullEnergies(NamedTuple):
+    """At one composition, in eV/atom. NaN where a hull doesn't reach."""
+
+    references: float
+    learned: float
+
+
+def hull_energies(
+    materials: Sequence[Material], references: References, model: CompositionNetwork
+) -> list[HullEnergies]:
+    """Found only where `dft_fields` will need them."""
+    computed = references.computed
+    known = {
+        composition: None
+        for composition in (material.composition for material in materials)
+        if references.entry(composition) or (computed and computed.of(composition))
+    }
+    points = dict(zip(known, references.table.hull_at(list(known)), strict=True)) if known else {}
+    checked = [c for c in known if not references.entry(c) and model.card.supports(c.numbers)]
+    energies = model.hull_energies(list(map(Material, checked))).tolist() if checked else []
+    learned = dict(zip(checked, energies, strict=True))
+    return [
+        HullEnergies(points[c].energy if c in points else math.nan, learned.get(c, math.nan))
+        for c in (material.composition for material in materials)
+    ]
+
+
+def dft_fields(material: Material, references: References, hulls: HullEnergies) -> dict[str, Any]:
+    reference = _reference_entry(material.composition, references, hulls.references)
+    computed = _computed_phases(material.composition, references, hulls)
     energy = None
     if material.is_formula_alone and reference:
         energy = reference.formation_energy_per_atom
@@ -39,12 +64,10 @@ def dft_notices(dft_energy: float | None, interval: Interval | None) -> Iterator
 
 
 def _reference_entry(
-    composition: Composition, references: References, hull: float | None
+    composition: Composition, references: References, hull: float
 ) -> ReferenceEntry | None:
     if (entry := references.entry(composition)) is None:
         return None
-    if hull is None:
-        hull = references.table.hull_at([composition])[0].energy
     above_hull = max(round(entry.phase.formation_energy - hull, 9), 0.0) + 0.0
     return ReferenceEntry(
         formula=entry.phase.composition.as_written,
@@ -56,12 +79,12 @@ def _reference_entry(
 
 
 def _computed_phases(
-    composition: Composition, references: References, model: CompositionNetwork
+    composition: Composition, references: References, hulls: HullEnergies
 ) -> list[ComputedPhase] | None:
     if references.computed is None:
         return None
     rows = references.computed.of(composition)
-    hull = _published_hull(composition, references, model) if rows else None
+    hull = _published_hull(composition, references, hulls) if rows else None
     return [
         ComputedPhase(
             space_group=space_group,
@@ -75,15 +98,11 @@ def _computed_phases(
 
 
 def _published_hull(
-    composition: Composition, references: References, model: CompositionNetwork
+    composition: Composition, references: References, hulls: HullEnergies
 ) -> float | None:
     """The energy that the list's distances are measured from, where it can be trusted."""
     table = references.published_table
     if table is None or references.suspects_at(composition):
         return None
-    hull = table.hull_at([composition])[0].energy
-    if composition in table:
-        return hull
-    if not model.card.supports(composition.numbers):
-        return None
-    return hull if hull - model.hull_energies([Material(composition)])[0] <= GAP else None
+    hull = hulls.references if table is references.table else table.hull_at([composition])[0].energy
+    return hull if composition in table or hull - hulls.learned <= GAP else None

@@ -1,5 +1,6 @@
 """From a row of a table of estimates or hull distances to the fields of its result."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,7 +10,7 @@ from hullcast.core.symmetry import space_group_symbol
 from hullcast.io.structures.writers import write_cif, write_poscar
 from hullcast.models.estimates import Estimates
 from hullcast.models.networks import CompositionNetwork
-from hullcast.prediction.dft_values import dft_fields, dft_notices
+from hullcast.prediction.dft_values import HullEnergies, dft_fields, dft_notices, hull_energies
 from hullcast.prediction.hull_distances import HullDistances
 from hullcast.prediction.results import Product, Relaxation, Version, interval
 from hullcast.thermo.references import References
@@ -21,10 +22,11 @@ def formation_energy_fields(
     estimates: Estimates, references: References, hull_model: CompositionNetwork
 ) -> Iterator[Fields]:
     model = Version.of(estimates.card)
+    hulls = hull_energies(estimates.materials, references, hull_model)
     pairs = zip(estimates.energies.tolist(), estimates.half_widths().tolist(), strict=True)
     for row, (energy, half_width) in enumerate(pairs):
         material, bounds = estimates.materials[row], interval(energy, half_width)
-        known = dft_fields(material, references, hull_model)
+        known = dft_fields(material, references, hulls[row])
         doubts = dft_notices(known["dft_formation_energy_per_atom"], bounds)
         yield {
             **_identity(material),
@@ -60,8 +62,9 @@ def stability_fields(table: HullDistances, row: int) -> Fields:
         "decomposition": _decomposition(table, row) if is_exact else None,
         "reference_sets": Version.of_sets(sources.references.versions) if is_exact else [],
     }
-    hull = table.points[row].energy if table.points else None
-    fields |= dft_fields(table.materials[row], sources.references, sources.composition_model, hull)
+    hull = table.points[row].energy if table.points else math.nan
+    hulls = HullEnergies(hull, float(table.hulls.learned[row]))
+    fields |= dft_fields(table.materials[row], sources.references, hulls)
     if estimates and table.energy_sources[row] == "predicted":
         fields["formation_energy_interval"] = interval(energy, table.energies.half_widths[row])
         fields["hull_distance_interval"] = interval(distance, verdicts.half_widths[row])

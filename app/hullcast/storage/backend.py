@@ -50,7 +50,6 @@ class Backend:
         return predict(task(self.models, references), items, _CachedAnswers(self.cache))
 
     def close(self) -> None:
-        self.current_references.close()
         self.cache.close()
         self._database.close()
 

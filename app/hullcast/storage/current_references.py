@@ -2,7 +2,8 @@
 
 import logging
 import time
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
+from threading import Thread
 
 from hullcast.storage.database import DatabaseError
 from hullcast.storage.references import ReferenceStore
@@ -21,7 +22,6 @@ class CurrentReferences:
 
     def __init__(self, store: ReferenceStore) -> None:
         self._store = store
-        self._thread = ThreadPoolExecutor(1, "references")
         self._attempt: Future[None] = Future()
         self._retry_at = 0.0
         # Why the database can't be read, as of the last call to `get`.
@@ -30,7 +30,7 @@ class CurrentReferences:
     def get(self) -> References:
         """What the database holds now or, while it can't be read, what it held last."""
         if self.fault is None:
-            self._attempt = attempt = self._thread.submit(self._refresh)
+            self._attempt = attempt = self._start_refresh()
             wait([attempt], _LOAD_SECONDS if self._store.loaded is None else _CHECK_SECONDS)
             if not attempt.done() and self._store.is_loading:
                 wait([attempt], _LOAD_SECONDS)
@@ -39,21 +39,27 @@ class CurrentReferences:
             else:
                 self._fail(DatabaseError(_SILENT, _SILENT))
         elif self._attempt.done() and time.monotonic() > self._retry_at:
-            self._attempt = self._thread.submit(self._refresh)
+            self._attempt = self._start_refresh()
         if (loaded := self._store.loaded) is not None:
             return loaded
         return References({}, fault=fault.cause if (fault := self.fault) else _SILENT)
 
-    def close(self) -> None:
-        self._thread.shutdown(wait=False, cancel_futures=True)
+    def _start_refresh(self) -> Future[None]:
+        """A pool's thread would delay an exit, and go missing in a fork."""
+        attempt: Future[None] = Future()
+        Thread(target=self._refresh, args=[attempt], daemon=True).start()
+        return attempt
 
-    def _refresh(self) -> None:
+    def _refresh(self, attempt: Future[None]) -> None:
         try:
             self._store.load()
+            self.fault = None
         except DatabaseError as error:
             self._fail(error)
-        else:
-            self.fault = None
+        except Exception as error:
+            attempt.set_exception(error)
+            return
+        attempt.set_result(None)
 
     def _fail(self, error: DatabaseError) -> None:
         if self.fault is None:

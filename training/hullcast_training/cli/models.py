@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 _MODELS = Path("trained-models")
 _SHARD_CELLS = 2000
-_SEARCHES = 16_000
+_SEARCHES = 10_000
 # More searched formulas than this would drown a small set of DFT results.
 _ROWS_PER_SEARCH = 7
 
