@@ -34,7 +34,7 @@ def first_answer(folder: Path, route: str) -> float:
 
 def use_everything(client: httpx2.Client) -> None:
     for card in client.get("/models").json()["models"]:
-        if card["installed"]:
+        if card["installed"] and card["predicts"] != "structure_types":
             request = {"cif": ROCK_SALT_CIF, "model": card["name"]}
             client.post("/predict/ehull", json=request).raise_for_status()
     client.post("/screen", json={"system": "Mn-Ni-O"}).raise_for_status()

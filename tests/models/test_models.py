@@ -19,13 +19,15 @@ def test_every_model_ships_calibrated_and_scored(models):
         "structure",
         "potential",
         "nequix-oam",
+        "structure-types",
     }
     for model in models:
         card = model.card
         assert hashlib.sha256(model.network.read_bytes()).hexdigest() == card.sha256
         assert len(card.supported_elements) == 84
-        assert card.calibration.log_half_widths
-        assert card.test_figures[card.requires]["rows"] >= 1000
+        if card.predicts != "structure_types":
+            assert card.calibration.log_half_widths
+            assert card.test_figures[card.requires]["rows"] >= 1000
 
 
 def test_the_models_stay_under_50_mb(models):

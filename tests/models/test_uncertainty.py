@@ -54,7 +54,7 @@ def test_far_from_the_data_the_interval_widens_and_says_why(usual, unusual, code
 
 @pytest.mark.parametrize("system", ["Mn-Ni-O", "Ti-O", "Fe-Al-Si"])
 def test_a_formula_alone_is_never_above_its_likely_space_groups(system):
-    for candidate in hullcast.screen(system, max_subscript=3).candidates:
+    for candidate in hullcast.screen(system, max_subscript=3, structures=0).candidates:
         requests = [
             {"formula": candidate.formula, "space_group": g.number} for g in candidate.space_groups
         ]

@@ -50,7 +50,7 @@ def test_a_disordered_structure_is_not_the_ordered_phase():
     predictor = Predictor(references={"LiCoO2": -1.75})
     ordered, result = predictor.predict_ehull_batch(["LiCoO2", disordered])
     assert (ordered.energy_source, ordered.probability_stable) == ("reference", 1)
-    assert (result.energy_source, result.basis) == ("predicted", "formula")
+    assert (result.energy_source, result.basis) == ("predicted", "disordered")
     assert result.hull_distance_interval is not None
     assert result.probability_stable < 0.5
 

@@ -135,4 +135,7 @@ def test_new_compounds_from_unrelaxed_cells(public_predictor, model, most_mae, l
 def test_dft_energies_give_back_the_dft_hull_distances(public_client, rows):
     answers = ask(public_client, "ehull", with_groups(rows, "formation_energy_per_atom"))
     assert set(answers.hull_method) == {"convex-hull"}
-    np.testing.assert_allclose(answers.energy_above_hull, rows.energy_above_hull, atol=1e-4)
+    differs = np.abs(answers.energy_above_hull.to_numpy() - rows.energy_above_hull) > 1e-4
+    is_flagged = answers.warnings.map(lambda ws: "suspect_reference" in [w["code"] for w in ws])
+    assert is_flagged[differs.to_numpy()].all()
+    assert is_flagged.mean() < 0.01

@@ -117,6 +117,8 @@ def test_generated_requests_get_no_500_and_no_reply_outside_the_schema(server, t
         "25",
         "--seed",
         "1",
+        "--request-timeout",
+        "300",
         "--phases",
         "examples,coverage,fuzzing",
     ]

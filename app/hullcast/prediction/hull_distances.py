@@ -15,7 +15,16 @@ from hullcast.prediction.results import EnergySource
 from hullcast.thermo.hull import STABILITY_THRESHOLD
 from hullcast.thermo.phases import HullPoint, Phase
 from hullcast.thermo.references import References, SetEntry
-from hullcast.thermo.stability import NO_VERDICT, Energies, Hulls, Mask, Odds, Verdicts, stability
+from hullcast.thermo.stability import (
+    GAP,
+    NO_VERDICT,
+    Energies,
+    Hulls,
+    Mask,
+    Odds,
+    Verdicts,
+    stability,
+)
 
 # A given energy is suspect beyond this many half-widths from the prediction and this many eV/atom,
 _SUSPECT_HALF_WIDTHS = 3.0
@@ -125,9 +134,14 @@ def hull_distances(
     if points and not sources.hull_network:
         is_covered = [references.elements.issuperset(c.numbers) for c in compositions]
         reference_hull = np.where(is_covered, [point.energy for point in points], np.nan)
+    learned_hull = _learned_hull(materials, estimates, values, sources).copy()
+    for row in np.flatnonzero(reference_hull - learned_hull > GAP):
+        # The model learnt its hull with the suspect rows in it, so their absence is no gap.
+        if references.suspects_at(compositions[row]):
+            learned_hull[row] = reference_hull[row]
     hulls = Hulls(
         reference_hull,
-        _learned_hull(materials, estimates, values, sources),
+        learned_hull,
         np.array([entry is not None for entry in entries]),
         references.hold_a_database,
     )
