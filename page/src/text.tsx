@@ -3,7 +3,7 @@ import type { Schemas, Stability } from "./api";
 
 // The warnings beside which the chance is no verdict.
 const WITHHELD =
-  /strained_cell|close_contact|sparse_cell|not_converged|collapsed|fell_apart|shallow_minimum|energy_scale|differs_from_dft/;
+  /strained_cell|close_contact|sparse_cell|not_converged|collapsed|fell_apart|shallow_minimum|trapped_molecules|energy_scale|differs_from_dft/;
 
 export function fixed(value: number, decimals = 3): string {
   return (Number(value.toFixed(decimals)) + 0).toFixed(decimals).replace("-", "−");

@@ -55,6 +55,16 @@ def test_nequix_finishes_the_search_once_installed(public_predictor):
     assert 0 < best.hull_distance < 0.1
 
 
+def test_trapped_chlorine_earns_no_verdict(public_predictor):
+    def best(formula):
+        return public_predictor.predict_structures(formula, limit=1).structures[0]
+
+    trapped, salt = best("GdCuCl12"), best("GdCl3")
+    assert trapped.hull_distance < 0
+    assert "trapped_molecules" in [warning.code for warning in trapped.warnings]
+    assert trapped.probability_stable <= 0.3 < salt.probability_stable
+
+
 def test_a_formula_that_fits_no_type_gets_a_warning(client):
     answer = client.post("/predict/structures", json={"formula": "Li97Fe13O101"}).json()
     assert (answer["structures"], answer["tried"]) == ([], 0)

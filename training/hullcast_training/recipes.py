@@ -96,7 +96,7 @@ RECIPES = {
             epochs=48,
             setup=lambda _, train, validation: composition_setup(train, validation),
             graph=composition_graph,
-            members=2,
+            members=3,
         ),
         Recipe(
             "structure",

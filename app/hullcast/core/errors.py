@@ -46,6 +46,7 @@ WarningCode = Literal[
     "fell_apart",
     "shallow_minimum",
     "known_types_only",
+    "trapped_molecules",
     "no_structure_found",
     "differs_from_dft",
     "suspect_reference",

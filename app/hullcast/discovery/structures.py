@@ -7,6 +7,7 @@ import numpy as np
 from pymatgen.core import Structure
 
 from hullcast.core.composition import Composition
+from hullcast.core.elements import SYMBOLS
 from hullcast.core.errors import Notice
 from hullcast.core.material import Crystal
 from hullcast.core.quiet import quietly
@@ -15,6 +16,7 @@ from hullcast.discovery.structure_search import THOROUGH, Effort, search_structu
 from hullcast.io.formulas.reader import read_formula
 from hullcast.io.requests import StructuresRequest
 from hullcast.io.symmetry_names import read_symmetry
+from hullcast.models.corrections import miscorrected_molecules
 from hullcast.models.registry import Registry
 from hullcast.prediction.hull_distances import HullSources, hull_distances
 from hullcast.prediction.questions import relaxing_model
@@ -64,9 +66,11 @@ def lowest_structures(
     )
     if estimates is None or estimates.relaxed is None:
         return tried, []
+    cells = estimates.relaxed
+    for notices, cell in zip(estimates.notices, cells, strict=True):
+        notices += map(_trapped_molecules, miscorrected_molecules(cell.crystal))
     sources = HullSources(references, model.registry.composition)
     table = hull_distances(estimates.materials, estimates, sources)
-    cells = estimates.relaxed
     order = [row for row in np.argsort(estimates.energies).tolist() if cells[row].converged]
     structures = []
     for place in islice(_distinct([cells[row].crystal for row in order]), limit):
@@ -86,6 +90,14 @@ def no_structure(tried: int, space_group: int | None = None) -> Notice:
     )
     message = f"{cause}. A structure of an unknown type may still exist."
     return Notice(code="no_structure_found", message=message)
+
+
+def _trapped_molecules(z: int) -> Notice:
+    message = (
+        f"The cell holds {SYMBOLS[z]}2 molecules, which the Materials Project's energy scale "
+        "corrects as if they were anions. That makes it seem too stable, so there is no verdict."
+    )
+    return Notice(code="trapped_molecules", message=message)
 
 
 def _distinct(crystals: Sequence[Crystal]) -> Iterator[int]:

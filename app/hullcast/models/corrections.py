@@ -13,6 +13,8 @@ from pymatgen.core import Element, Species
 
 from hullcast.core.composition import Composition
 from hullcast.core.elements import ATOMIC_NUMBERS, ELECTRONEGATIVITIES, SYMBOLS
+from hullcast.core.material import Crystal
+from hullcast.core.neighbours import bonds_within
 from hullcast.features.frames import Frame
 
 _HYDROGEN, _OXYGEN, _FLUORINE, _SULFUR = 1, 8, 9, 16
@@ -34,6 +36,7 @@ _HUBBARD = _by_number(
 _OXIDE, _PEROXIDE, _SUPEROXIDE, _OZONIDE, _SULFIDE = -0.687, -0.465, -0.161, 0.0, -0.503
 # The longest bond of each kind, in Å.
 _HYDROXYL_BOND, _SUPEROXIDE_BOND, _PEROXIDE_BOND = 0.9765, 1.4175, 1.5645
+_MOLECULE_BONDS = _by_number(H=0.8, N=1.135, F=1.55, Cl=2.1, Br=2.4, I=2.76)
 _FIRST_SHELL = 0.4  # Å beyond the nearest neighbour
 # Oxidation states are not guessed for a formula with more atoms.
 _MOST_GUESSED_ATOMS = 20
@@ -51,6 +54,19 @@ def mp2020_correction(frame: Frame) -> float:
         energies[_SULFUR] = _SULFIDE
     shares = zip(composition.numbers, composition.fractions, strict=True)
     return sum(energies.get(z, 0.0) * share for z, share in shares)
+
+
+def miscorrected_molecules(crystal: Crystal) -> list[int]:
+    """The elements that form neutral molecules here, such as Cl2, yet are corrected as anions."""
+    if len(crystal.composition.numbers) == 1:
+        return []
+
+    def has_molecule(z: int) -> bool:
+        bonds = bonds_within(crystal, _MOLECULE_BONDS[z], np.flatnonzero(crystal.numbers == z))
+        return bool((crystal.numbers[bonds.site] == z).any())
+
+    corrected = _composition_corrections(crystal.composition)
+    return [z for z in corrected if z in _MOLECULE_BONDS and has_molecule(z)]
 
 
 @lru_cache(maxsize=4096)

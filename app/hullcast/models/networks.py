@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from hullcast.core.charge import can_be_neutral
+from hullcast.core.composition import Composition
 from hullcast.core.families import families
 from hullcast.core.material import Material
 from hullcast.core.symmetry import CLASS_COUNTS, UNKNOWN_SYMMETRY
@@ -19,6 +21,8 @@ from hullcast.models.sessions import CPU, CUDA
 RUN_SIZES = {CPU: 512, CUDA: 8192}
 # Half of bulk modulus times atomic volume, for a typical solid, in eV.
 _ELASTIC_ENERGY = 5.0
+# In atoms. A larger formula is mostly a doped one, whose size and charge say nothing more.
+_LARGE_FORMULA = 100
 
 
 class Network(Model):
@@ -60,18 +64,17 @@ class CompositionNetwork(EnergyNetwork):
     def estimate(self, materials: Sequence[Material]) -> Estimates:
         outputs = self.run(materials)
         plausibility = outputs["plausible_logit"]
+        compositions = [material.composition for material in materials]
+        doubts = _doubts(compositions, outputs)
         return Estimates(
             self.card,
             self._shared_basis(materials),
             materials,
             rounded(outputs["formation_energy"]),
             novelty.notices(self.card, materials, plausibility, outputs["space_group_probability"]),
-            error_signals={
-                "log_spread": outputs["log_spread"],
-                **families([material.composition for material in materials]),
-                "log_disagreement": np.log(outputs["disagreement"] + 0.01),
-            },
+            error_signals=doubts | families(compositions),
             stability_signals={
+                **doubts,
                 "stable_logit": outputs["stable_logit"],
                 "implausibility": np.logaddexp(0, -plausibility),
                 "plausible_logit": plausibility,
@@ -120,6 +123,19 @@ class HullNetwork(Network):
 
     def hull_distances(self, materials: Sequence[Material], energies: Column) -> Column:
         return self.run(materials, formation_energy=energies)["hull_distance"].astype(np.float64)
+
+
+def _doubts(compositions: Sequence[Composition], outputs: Tensors) -> Tensors:
+    """What tells a lucky error of the network, among a screen's thousands, from a real compound."""
+    atoms = [min(sum(composition.counts), _LARGE_FORMULA) for composition in compositions]
+    pairs = zip(compositions, atoms, strict=True)
+    return {
+        "log_spread": outputs["log_spread"],
+        "log_disagreement": np.log(outputs["disagreement"] + 0.01),
+        "log_atoms": np.log(atoms),
+        "unbalanced": np.array([n < _LARGE_FORMULA and not can_be_neutral(c) for c, n in pairs]),
+        "log_top_probability": np.log(outputs["top_probabilities"][:, 0]),
+    }
 
 
 def _runs(materials: Sequence[Material], run_size: int) -> Iterator[slice]:

@@ -34,7 +34,7 @@ _SUSPECT_DEPTH = 1.0
 # The highest probability that a predicted energy with one of these warnings may get.
 _CEILINGS: dict[WarningCode, float] = {
     "sparse_cell": 0.0,
-    **dict.fromkeys(("strained_cell", "close_contact"), NO_VERDICT),
+    **dict.fromkeys(("strained_cell", "close_contact", "trapped_molecules"), NO_VERDICT),
     **dict.fromkeys(("not_converged", "collapsed", "fell_apart", "shallow_minimum"), NO_VERDICT),
 }
 # These are about the cell, and so hold whatever the source of its energy.

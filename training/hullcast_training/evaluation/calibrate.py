@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from hullcast.models.registry import Registry
 from hullcast.models.rough_cells import relax_all
 from hullcast.prediction.questions import with_potential
 from hullcast.thermo.references import References
+from hullcast.thermo.stability import HullMethod
 from hullcast_training.data import (
     Rows,
     held_out_compositions,
@@ -29,7 +30,7 @@ from hullcast_training.data import (
     read_references,
     read_rows,
 )
-from hullcast_training.evaluation.regressions import fit_odds, fit_widths, named
+from hullcast_training.evaluation.regressions import Outcomes, fit_odds, fit_widths, named
 from hullcast_training.evaluation.runs import Run, input_kinds, known_rows, sample_of, usable_rows
 from hullcast_training.negatives import absent_compositions
 from hullcast_training.new_compounds import read_new_compounds
@@ -44,6 +45,9 @@ _NEGATIVES_PER_ROW = 0.4
 # Known crystals in a potential's calibration: about as many as there are new compounds.
 _KNOWN_CELLS = 1000
 _PROPOSAL_SEED = 1
+# Most formulas that are asked about alone are a screen's, so each of those counts several times.
+# That goes further with references, which answer for the known stable compounds themselves.
+_PROPOSAL_WEIGHTS: dict[HullMethod, float] = {"learned": 4.0, "convex-hull": 10.0}
 
 
 def calibrate_models(
@@ -87,11 +91,14 @@ def _calibrate_network(
     for kind in dict.fromkeys((kinds[0], kinds[-1])):
         run = Run.of(model, known_rows(data, "validation", model.card, kind))
         absent = [_absent_run(data, model, run)] if isinstance(model, CompositionNetwork) else []
-        if proposed:
-            absent.append(Run.of(model, proposed.lowest(None) if kind == "formula" else proposed))
-        _calibrate(model, references, known=run, absent=absent)
+        searched = []
+        if proposed and kind == "formula":
+            searched.append(Run.of(model, proposed.lowest(None)))
+        elif proposed:
+            absent.append(Run.of(model, proposed))
+        _calibrate(model, references, known=run, absent=absent, searched=searched)
         if isinstance(model, CompositionNetwork | HullNetwork):
-            case = run.on_learned_hull(with_dft_energy=True), run.is_stable
+            case = Outcomes(run.on_learned_hull(with_dft_energy=True), run.is_stable)
             model.card.calibration.stable_logits["given/learned"] = fit_odds([case], "learned")
 
 
@@ -117,30 +124,43 @@ def _calibrate(
     known: Run,
     new: Sequence[Run] = (),
     absent: Sequence[Run] = (),
+    searched: Sequence[Run] = (),
 ) -> None:
     """Fills the card's calibration in order: the odds of stability depend on the widths."""
     widths, odds = model.card.calibration.log_half_widths, model.card.calibration.stable_logits
-    key, labelled = known.estimates.calibration_key, [known, *new]
-    has_learnt_known = isinstance(model, NequixPotential)
+    key = known.estimates.calibration_key
+
+    def widths_of(errors: Callable[[Run], np.ndarray]) -> Weights:
+        (own,), *others = (
+            [(r.estimates, errors(r)) for r in rs] for rs in ([known], new, searched)
+        )
+        return fit_widths(own, *others, has_learnt_known=isinstance(model, NequixPotential))
+
     if not isinstance(model, HullNetwork):
-        errors = [(run.estimates, run.errors) for run in labelled]
-        widths[key] = fit_widths(errors, has_learnt_known)
-    widths[f"{key}/learned"] = fit_widths(
-        [
-            (run.estimates, run.on_learned_hull().verdicts.distances - run.rows.energy_above_hull)
-            for run in labelled
-        ],
-        has_learnt_known,
+        widths[key] = widths_of(lambda run: run.errors)
+    widths[f"{key}/learned"] = widths_of(
+        lambda run: run.on_learned_hull().verdicts.distances - run.rows.energy_above_hull
     )
-    cases = [(run.on_learned_hull(), run.is_stable) for run in (*labelled, *absent)]
+
+    cases = [Outcomes(run.on_learned_hull(), run.is_stable) for run in (known, *new, *absent)]
+    cases += (
+        Outcomes(run.on_learned_hull(), run.is_stable, _PROPOSAL_WEIGHTS["learned"])
+        for run in searched
+    )
     odds[f"{key}/learned"] = fit_odds(cases, "learned")
-    if not isinstance(model, HullNetwork):
-        hidden = [(known, True), *((run, True) for run in absent), *((run, False) for run in new)]
-        # A formula alone that the references hold is never predicted.
-        if known.estimates.basis != "formula":
-            hidden.append((known, False))
-        cases = [(r.on_references(references, hides_own_entry=h), r.is_stable) for r, h in hidden]
-        odds[f"{key}/convex-hull"] = fit_odds(cases, "convex-hull")
+    if isinstance(model, HullNetwork):
+        return
+
+    def on_references(run: Run, hides_own_entry: bool, weight: float = 1.0) -> Outcomes:
+        table = run.on_references(references, hides_own_entry=hides_own_entry)
+        return Outcomes(table, run.is_stable, weight)
+
+    cases = [on_references(run, hides_own_entry=True) for run in (known, *absent)]
+    cases += (on_references(run, True, _PROPOSAL_WEIGHTS["convex-hull"]) for run in searched)
+    # A formula alone that the references hold is never predicted.
+    unhidden = new if known.estimates.basis == "formula" else (*new, known)
+    cases += (on_references(run, hides_own_entry=False) for run in unhidden)
+    odds[f"{key}/convex-hull"] = fit_odds(cases, "convex-hull")
 
 
 def _fit_blend(model: Relaxed, samples: Sequence[Rows]) -> Weights:

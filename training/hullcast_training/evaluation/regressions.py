@@ -1,6 +1,7 @@
 """The two fits behind a calibration: of the intervals' widths, and of the odds of stability."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression, QuantileRegressor
@@ -15,47 +16,71 @@ from hullcast.thermo.stability import HullMethod
 # Where new compounds set the widths, known ones must still be covered this often.
 _LEAST_KNOWN_COVERAGE = 0.885
 
+Errors = tuple[Estimates, np.ndarray]
 
-def fit_widths(cases: Sequence[tuple[Estimates, np.ndarray]], has_learnt_known: bool) -> Weights:
+
+def fit_widths(
+    known: Errors,
+    new: Sequence[Errors] = (),
+    searched: Sequence[Errors] = (),
+    *,
+    has_learnt_known: bool = False,
+) -> Weights:
     """Quantile regression of the error's logarithm, less what warnings will add to the width.
 
-    The first case is of known compounds. Any others, of new ones, set the widths' overall size.
-    They alone set the slopes too for a model that has learnt the known ones, and so hardly errs.
+    New compounds set the widths' overall size. They alone set the slopes too for a model that has
+    learnt the known ones, and so hardly errs. Searched energies are no DFT results, so they bear on
+    the slopes alone.
     """
-    names = ["constant", *cases[0][0].error_signals]
-    features = [_features(e.error_signals, names, len(errors)) for e, errors in cases]
-    targets = [
-        np.log(((np.abs(errors) - e.added_errors) / widening(e.notices)).clip(min=1e-4))
-        for e, errors in cases
-    ]
-    regression = QuantileRegressor(quantile=COVERAGE, alpha=0, fit_intercept=False)
-    fitted = slice(1 if has_learnt_known and len(cases) > 1 else 0, None)
-    regression.fit(np.vstack(features[fitted]), np.concatenate(targets[fitted]))
-    coefficients = regression.coef_
-    if len(cases) > 1:
-        known, *new = (y - x @ coefficients for x, y in zip(features, targets, strict=True))
-        coefficients[0] += max(
-            np.quantile(np.concatenate(new), COVERAGE), np.quantile(known, _LEAST_KNOWN_COVERAGE)
+    names = ["constant", *known[0].error_signals]
+
+    def table(cases: Sequence[Errors]) -> tuple[np.ndarray, np.ndarray]:
+        features = np.vstack([_features(e.error_signals, names, len(x)) for e, x in cases])
+        sizes = np.concatenate(
+            [(np.abs(x) - e.added_errors) / widening(e.notices) for e, x in cases]
         )
+        has_label = ~np.isnan(sizes)
+        return features[has_label], np.log(sizes[has_label].clip(min=1e-4))
+
+    fitted = new if has_learnt_known and new else [known, *new, *searched]
+    regression = QuantileRegressor(quantile=COVERAGE, alpha=0, fit_intercept=False)
+    coefficients = regression.fit(*table(fitted)).coef_
+
+    def shift(cases: Sequence[Errors], coverage: float) -> float:
+        features, targets = table(cases)
+        return float(np.quantile(targets - features @ coefficients, coverage))
+
+    if new:
+        coefficients[0] += max(shift(new, COVERAGE), shift([known], _LEAST_KNOWN_COVERAGE))
+    elif searched:
+        coefficients[0] += shift([known], COVERAGE)
     return named(names, coefficients)
 
 
-def fit_odds(cases: Sequence[tuple[HullDistances, np.ndarray]], method: HullMethod) -> Weights:
+class Outcomes(NamedTuple):
+    table: HullDistances
+    is_stable: np.ndarray
+    weight: float = 1.0  # of each row
+
+
+def fit_odds(cases: Sequence[Outcomes], method: HullMethod) -> Weights:
     """Logistic regression, on the rows whose distance came by `method`."""
-    first = cases[0][0]
+    first = cases[0].table
     names = ["constant", "margin", "shortfall"]
     names += ["has_reference"] if method == "convex-hull" else []
     names += [] if "given" in first.energy_sources else first.energies.signals
-    features, labels = [], []
-    for table, is_stable in cases:
+    features, labels, weights = [], [], []
+    for table, is_stable, weight in cases:
         rows = table.verdicts.uses_references == (method == "convex-hull")
         features.append(_features(table.verdicts.signals, names, len(rows))[rows])
         labels.append(is_stable[rows])
+        weights.append(np.full(rows.sum(), weight))
     if len(np.unique(np.concatenate(labels))) < 2:
         detail = "The validation split needs both stable and unstable compounds, to fit their odds."
         raise InputError("invalid_file", detail)
     regression = LogisticRegression(fit_intercept=False, max_iter=1000)
-    return named(names, regression.fit(np.vstack(features), np.concatenate(labels)).coef_[0])
+    regression.fit(np.vstack(features), np.concatenate(labels), np.concatenate(weights))
+    return named(names, regression.coef_[0])
 
 
 def named(names: Sequence[str], coefficients: np.ndarray) -> Weights:
