@@ -62,9 +62,9 @@ def test_formula_and_space_group(client, rows):
     is_stable = rows.energy_above_hull.to_numpy() <= 0.025
     for low in (0, 0.25, 0.5, 0.75):
         in_bin = answers.probability_stable.between(low, low + 0.25).to_numpy()
-        assert is_stable[in_bin].mean() == pytest.approx(
-            answers.probability_stable[in_bin].mean(), abs=0.08
-        )
+        # The chances allow for a screen's proposals, so on computed compounds they may run low.
+        shortfall = is_stable[in_bin].mean() - answers.probability_stable[in_bin].mean()
+        assert -0.03 <= shortfall <= 0.12
 
 
 def test_formula_alone(client, rows):

@@ -85,6 +85,27 @@ def test_windows(public_client, diagram_of, formula, window):
         assert_balanced(step["equation"])
 
 
+@pytest.mark.parametrize(
+    ("formula", "element", "warnings"),
+    [
+        *((formula, "Li", []) for formula in ("LiF", "LiCl", "LiBr", "LiI", "Li2S", "Li3N")),
+        *((formula, "Na", []) for formula in ("NaCl", "NaBr", "Na3PS4")),
+        ("NaF", "Na", ["reference_gap"]),
+        ("Li2Se", "Li", ["reference_gap"]),
+    ],
+)
+def test_the_learned_hulls_own_error_refuses_no_common_salt(
+    public_predictor, diagram_of, formula, element, warnings
+):
+    answer = public_predictor.stability_window(formula, element)
+    salt = Composition(formula)
+    profile = diagram_of(*map(str, salt)).get_element_profile(Element(element), salt)
+    assert [step.range[0] for step in answer.steps] == pytest.approx(
+        [-stage["chempot"] for stage in profile], abs=1e-5
+    )
+    assert [warning.code for warning in answer.warnings] == warnings
+
+
 def test_the_answer_says_what_was_predicted_added_or_moved(oxides_client):
     low, high = ({"formula": "MnNiO2", "formation_energy_per_atom": e} for e in (-1.65, -1.5))
     added, moved = (react(oxides_client, material, "O2") for material in (low, high))
@@ -110,6 +131,7 @@ def test_a_compound_far_above_the_hull_has_no_window(oxides_client):
 def test_without_references_or_across_a_gap_they_refuse(client, public_client, oxides_file):
     assert "references fetch" in react(client, "MgO", "Al2O3")["detail"]
     assert "lack stable phases of Pa-F" in react(public_client, "Pa", "F2")["detail"]
+    assert "lack stable phases of Er-Br" in react(public_client, "Er", "Br2")["detail"]
     with pytest.raises(hullcast.InputError, match="nothing with Li"):
         hullcast.Predictor(references=oxides_file).stability_window("NiO", "Li")
     with pytest.raises(hullcast.InputError, match="lack stable phases"):

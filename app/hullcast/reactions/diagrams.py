@@ -28,6 +28,10 @@ if TYPE_CHECKING:
 # Between two compositions, the hull is checked for gaps at every so many parts.
 _CHECKED_PARTS = 12
 _GRAINS = 10_000
+# Hardly a compound is this rich in one element, and the learned hull runs low there.
+_DILUTE = 0.9
+# In eV/atom. At one of a line's many points, the learned hull may itself err by nearly this much.
+_SURE_GAP_IN_A_DATABASE = 0.35
 _IMPORT_THEM = "Run `hullcast references fetch`, or import the missing phases."
 
 
@@ -132,6 +136,16 @@ def check_line(
     shares = np.linspace(0, 1, _CHECKED_PARTS + 1).tolist()
     points = [first * share + second * (1 - share) for share in shares] + list(kinks)
     compositions = list(dict.fromkeys(map(_grained, points)))
+    yield from _check_for_gaps(models, references, compositions)
+    suspects: dict[Phase, None] = {}
+    for composition in compositions:
+        suspects |= dict.fromkeys(references.suspects_at(composition))
+    yield from suspect_notices(list(suspects))
+
+
+def _check_for_gaps(
+    models: Registry, references: References, compositions: Sequence[Composition]
+) -> Iterator[Notice]:
     materials, model = list(map(Material, compositions)), models.composition
     system = {z for composition in compositions for z in composition.numbers}
     estimates = model.estimate(materials) if model.card.supports(system) else None
@@ -139,17 +153,21 @@ def check_line(
     verdicts = hull_distances(
         materials, estimates, HullSources(references, model), on_hull
     ).verdicts
-    if (gaps := np.flatnonzero(~verdicts.uses_references)).size:
+    is_dilute = np.array([max(c.counts) > _DILUTE * sum(c.counts) for c in compositions])
+    if (gaps := np.flatnonzero(~verdicts.uses_references & ~is_dilute)).size:
         where = system_name(min((compositions[row].numbers for row in gaps), key=len))
-        detail = f"The references seem to lack stable phases of {where}. {_IMPORT_THEM}"
-        raise InputError("missing_references", detail)
-    if verdicts.has_gap.any():
+        depth = verdicts.distances[gaps].max()
+        if depth > _SURE_GAP_IN_A_DATABASE or not references.hold_a_database:
+            detail = f"The references seem to lack stable phases of {where}. {_IMPORT_THEM}"
+            raise InputError("missing_references", detail)
+        message = (
+            f"The references may lack a stable phase of {where}, which would change this answer. "
+            f"The learned hull lies up to {depth:.2f} eV/atom below theirs."
+        )
+        yield Notice(code="reference_gap", message=message)
+    elif (verdicts.has_gap & verdicts.uses_references).any():
         message = "The references are few, and no model can check them for gaps here."
         yield Notice(code="reference_gap", message=message)
-    suspects: dict[Phase, None] = {}
-    for composition in compositions:
-        suspects |= dict.fromkeys(references.suspects_at(composition))
-    yield from suspect_notices(list(suspects))
 
 
 def _energy(material: Stability) -> float:
