@@ -55,13 +55,18 @@ def test_nequix_finishes_the_search_once_installed(public_predictor):
     assert 0 < best.hull_distance < 0.1
 
 
-def test_trapped_chlorine_earns_no_verdict(public_predictor):
+@pytest.mark.parametrize(
+    ("surplus", "ordinary"),
+    [("GdCuCl12", "GdCl3"), ("LiCl4", "XeF2"), ("LiAl3Cl11", "LiAlCl4"), ("NaF2", "K2NiF6")],
+)
+def test_trapped_halogen_earns_no_verdict(public_predictor, surplus, ordinary):
     def best(formula):
         return public_predictor.predict_structures(formula, limit=1).structures[0]
 
-    trapped, salt = best("GdCuCl12"), best("GdCl3")
+    trapped, salt = best(surplus), best(ordinary)
     assert trapped.hull_distance < 0
     assert "trapped_molecules" in [warning.code for warning in trapped.warnings]
+    assert "trapped_molecules" not in [warning.code for warning in salt.warnings]
     assert trapped.probability_stable <= 0.3 < salt.probability_stable
 
 

@@ -94,8 +94,9 @@ def no_structure(tried: int, space_group: int | None = None) -> Notice:
 
 def _trapped_molecules(z: int) -> Notice:
     message = (
-        f"The cell holds {SYMBOLS[z]}2 molecules, which the Materials Project's energy scale "
-        "corrects as if they were anions. That makes it seem too stable, so there is no verdict."
+        f"Some of the cell's {SYMBOLS[z]} is neutral, as in {SYMBOLS[z]}2 molecules, but the "
+        "Materials Project's energy scale corrects all of it as anions. That makes the cell seem "
+        "too stable, so there is no verdict."
     )
     return Notice(code="trapped_molecules", message=message)
 

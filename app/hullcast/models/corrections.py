@@ -57,7 +57,7 @@ def mp2020_correction(frame: Frame) -> float:
 
 
 def miscorrected_molecules(crystal: Crystal) -> list[int]:
-    """The elements that form neutral molecules here, such as Cl2, yet are corrected as anions."""
+    """The elements that are corrected as anions, yet are partly neutral here, as in Cl2 or Cl3⁻."""
     if len(crystal.composition.numbers) == 1:
         return []
 
@@ -65,8 +65,19 @@ def miscorrected_molecules(crystal: Crystal) -> list[int]:
         bonds = bonds_within(crystal, _MOLECULE_BONDS[z], np.flatnonzero(crystal.numbers == z))
         return bool((crystal.numbers[bonds.site] == z).any())
 
-    corrected = _composition_corrections(crystal.composition)
-    return [z for z in corrected if z in _MOLECULE_BONDS and has_molecule(z)]
+    composition = crystal.composition
+    corrected = [z for z in _composition_corrections(composition) if z in _MOLECULE_BONDS]
+    return [z for z in corrected if _is_in_surplus(z, composition) or has_molecule(z)]
+
+
+def _is_in_surplus(anion: int, composition: Composition) -> bool:
+    """Whether the rest can't give each atom an electron, even in their highest known states."""
+    counts = dict(zip(composition.numbers, composition.counts, strict=True))
+    atoms = counts.pop(anion)
+    # pymatgen gives the noble gases no states, though XeO4 exists.
+    return atoms > sum(
+        (Element(SYMBOLS[z]).max_oxidation_state or 8) * n for z, n in counts.items()
+    )
 
 
 @lru_cache(maxsize=4096)
