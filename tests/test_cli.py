@@ -149,3 +149,22 @@ def test_predict_sorts_names_files_in_warnings_and_gives_their_codes(run, tmp_pa
     printed = run("predict", "list.csv", "cube.vasp", "--ehull")
     assert "NaCI in list.csv, row 5: " in printed.stderr
     assert printed.stdout.splitlines()[-1].endswith("the best known MnO")
+
+
+def test_a_prediction_that_comes_back_in_a_table_is_no_exact_energy(run, tmp_path):
+    printed = run("predict", "MnNiO2", "Mn2NiO4", "--ehull", "--csv").stdout
+    first, second = csv.DictReader(io.StringIO(printed))
+    table = tmp_path / "results.csv"
+    table.write_text(printed.replace(second["formation_energy_per_atom"], "-1.85"))
+
+    again, computed = hullcast.predict_ehull_batch(table).to_dataframe().to_dict("records")
+    assert (again["energy_source"], computed["energy_source"]) == ("predicted", "given")
+    assert again["probability_stable"] == pytest.approx(float(first["probability_stable"]))
+    assert computed["formation_energy_per_atom"] == -1.85
+    with pytest.raises(hullcast.InputError, match="Row 2: Its energy is one of hullcast's"):
+        run("references", "import", table)
+
+    frame = hullcast.predict_ehull_batch(["MnNiO2"]).to_dataframe()
+    assert hullcast.predict_ehull_batch(frame)[0].energy_source == "predicted"
+    with pytest.raises(hullcast.InputError, match="one of hullcast's predictions"):
+        hullcast.Predictor(references=frame)

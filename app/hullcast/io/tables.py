@@ -24,7 +24,10 @@ _HEADINGS = {
     "point_group": "pointgroup symmetrypointgroup",
     "crystal_system": "crystalsystem symmetrycrystalsystem",
     "energy": "formationenergyperatom formationenergy eformperatom eform ef energy",
+    "low": "formationenergylow",
+    "high": "formationenergyhigh",
 }
+_INTERVAL = ("low", "high")  # in the tables that hullcast writes
 FILE_HEADINGS = "cif ciffile cifpath file filename path structure structurefile poscar"
 _STRUCTURE_HEADINGS = "cif cifs ciftext cifstring ciffile cifpath poscar structure structurefile"
 # A header names one of these.
@@ -35,6 +38,7 @@ _BLANKS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 _DELIMITERS = ";\t,|"
 _LINES_ABOVE_HEADER = 50
 _LONGEST_HEADER = 10_000
+_ROUNDING = 2e-6  # eV/atom
 
 
 class NoHeaderError(InputError):
@@ -58,19 +62,39 @@ class Row:
         return None if text.lower() in _BLANKS else text
 
     def energy(self) -> float | None:
-        if (text := self.optional("energy")) is None:
+        """None also for a prediction of hullcast's own, which must not pass for an exact value."""
+        if (text := self.optional("energy")) is None or self._holds_a_prediction():
             return None
-        plain = text.translate(PLAIN_CHARACTERS).replace(",", ".")
-        with suppress(ValueError):
-            if "_" not in plain and math.isfinite(energy := float(plain)):
-                return energy
-        raise InputError("invalid_file", f"The energy {quote(text)} is not a number in eV/atom.")
+        if (energy := _number(text)) is None:
+            detail = f"The energy {quote(text)} is not a number in eV/atom."
+            raise InputError("invalid_file", detail)
+        return energy
 
     def required_energy(self) -> float:
+        if self._holds_a_prediction():
+            detail = "Its energy is one of hullcast's predictions. Replace it with DFT's."
+            raise InputError("invalid_file", detail)
         if (energy := self.energy()) is None:
             detail = "It has no value in a column named formation_energy_per_atom."
             raise InputError("invalid_file", detail)
         return energy
+
+    def _holds_a_prediction(self) -> bool:
+        """A prediction lies midway in its interval, and a DFT value typed over it does not."""
+        if not self.cells.get("low"):
+            return False
+        energy, low, high = (_number(self.cells.get(name, "")) for name in ("energy", *_INTERVAL))
+        if energy is None or low is None or high is None:
+            return False
+        return low < high and math.isclose(energy, (low + high) / 2, abs_tol=_ROUNDING)
+
+
+def _number(text: str) -> float | None:
+    plain = text.translate(PLAIN_CHARACTERS).replace(",", ".")
+    with suppress(ValueError):
+        if "_" not in plain and math.isfinite(number := float(plain)):
+            return number
+    return None
 
 
 def decode(content: bytes) -> str:
@@ -200,7 +224,7 @@ def _columns(header: list[str], column_of: dict[str, str]) -> dict[str, int]:
     unclaimed = [
         name
         for name, column in column_of.items()
-        if column not in (*columns, "structure") and len(name) > 6
+        if column not in (*columns, *_INTERVAL, "structure") and len(name) > 6
     ]
     for cell, heading in zip(header, headings, strict=False):
         if heading not in column_of and (near := get_close_matches(heading, unclaimed, 1, 0.85)):

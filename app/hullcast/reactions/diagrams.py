@@ -155,7 +155,7 @@ def _check_for_gaps(
     ).verdicts
     is_dilute = np.array([max(c.counts) > _DILUTE * sum(c.counts) for c in compositions])
     if (gaps := np.flatnonzero(~verdicts.uses_references & ~is_dilute)).size:
-        where = system_name(min((compositions[row].numbers for row in gaps), key=len))
+        where = system_name(min((compositions[row].numbers for row in gaps.tolist()), key=len))
         depth = verdicts.distances[gaps].max()
         if depth > _SURE_GAP_IN_A_DATABASE or not references.hold_a_database:
             detail = f"The references seem to lack stable phases of {where}. {_IMPORT_THEM}"
