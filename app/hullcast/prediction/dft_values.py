@@ -1,12 +1,13 @@
 """What DFT has found for a composition already, to show beside a prediction."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from hullcast.core.composition import Composition
 from hullcast.core.errors import Notice
 from hullcast.core.material import Material
+from hullcast.models.estimates import Estimates
 from hullcast.models.networks import CompositionNetwork
 from hullcast.prediction.results import ComputedPhase, Interval, ReferenceEntry
 from hullcast.thermo.hull import ON_HULL
@@ -22,22 +23,26 @@ class HullEnergies(NamedTuple):
 
 
 def hull_energies(
-    materials: Sequence[Material], references: References, model: CompositionNetwork
+    estimates: Estimates, references: References, model: CompositionNetwork
 ) -> list[HullEnergies]:
     """Found only where `dft_fields` will need them."""
-    computed = references.computed
-    known = {
-        composition: None
-        for composition in (material.composition for material in materials)
+    compositions, computed = [m.composition for m in estimates.materials], references.computed
+    row_of = {
+        composition: row
+        for row, composition in enumerate(compositions)
         if references.entry(composition) or (computed and computed.of(composition))
     }
-    points = dict(zip(known, references.table.hull_at(list(known)), strict=True)) if known else {}
+    known = list(row_of)
+    points = dict(zip(known, references.table.hull_at(known), strict=True)) if known else {}
     checked = [c for c in known if not references.entry(c) and model.card.supports(c.numbers)]
-    energies = model.hull_energies(list(map(Material, checked))).tolist() if checked else []
+    if estimates.hull_energies is not None:
+        energies = [float(estimates.hull_energies[row_of[c]]) for c in checked]
+    else:
+        energies = model.hull_energies(list(map(Material, checked))).tolist() if checked else []
     learned = dict(zip(checked, energies, strict=True))
     return [
         HullEnergies(points[c].energy if c in points else math.nan, learned.get(c, math.nan))
-        for c in (material.composition for material in materials)
+        for c in compositions
     ]
 
 

@@ -22,7 +22,7 @@ def formation_energy_fields(
     estimates: Estimates, references: References, hull_model: CompositionNetwork
 ) -> Iterator[Fields]:
     model = Version.of(estimates.card)
-    hulls = hull_energies(estimates.materials, references, hull_model)
+    hulls = hull_energies(estimates, references, hull_model)
     pairs = zip(estimates.energies.tolist(), estimates.half_widths().tolist(), strict=True)
     for row, (energy, half_width) in enumerate(pairs):
         material, bounds = estimates.materials[row], interval(energy, half_width)
