@@ -131,10 +131,12 @@ def _calibrate(
     key = known.estimates.calibration_key
 
     def widths_of(errors: Callable[[Run], np.ndarray]) -> Weights:
-        (own,), *others = (
-            [(r.estimates, errors(r)) for r in rs] for rs in ([known], new, searched)
+        return fit_widths(
+            (known.estimates, errors(known)),
+            [(run.estimates, errors(run)) for run in new],
+            [(run.estimates, errors(run)) for run in searched],
+            has_learnt_known=isinstance(model, NequixPotential),
         )
-        return fit_widths(own, *others, has_learnt_known=isinstance(model, NequixPotential))
 
     if not isinstance(model, HullNetwork):
         widths[key] = widths_of(lambda run: run.errors)
