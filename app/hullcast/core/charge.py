@@ -47,6 +47,11 @@ _NON_METAL_SYMBOLS = "H He B C N O F Ne Si P S Cl Ar As Se Br Kr Te I Xe"
 _NON_METALS = {ATOMIC_NUMBERS[symbol] for symbol in _NON_METAL_SYMBOLS.split()}
 
 
+def highest_state(z: int) -> int:
+    """The most electrons that an atom ordinarily gives up."""
+    return max(0, *_STATES.get(z, (0,)))
+
+
 def can_be_neutral(composition: Composition) -> bool:
     """Each element has one state, or a metal two neighbouring ones, as in Fe3O4. Alloys pass.
 
@@ -82,3 +87,7 @@ def _charges(z: int, count: int, sign: int) -> frozenset[int]:
         for low, high in pairwise(states):
             charges.update(range(low * count, high * count, high - low) if high - low <= 2 else ())
     return frozenset(charges)
+
+
+# Of the ions that batteries move.
+ION_CHARGES = {"Li": 1, "Na": 1, "K": 1, "Mg": 2, "Ca": 2, "Zn": 2, "Al": 3}

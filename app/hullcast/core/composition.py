@@ -39,6 +39,9 @@ class Composition:
         reduced = tuple(n // divisor for n in counts)
         return cls(numbers, reduced, scale if is_decimal else 1, spelling)
 
+    def __str__(self) -> str:
+        return self.as_written
+
     @property
     def fractions(self) -> tuple[float, ...]:
         total = sum(self.counts)

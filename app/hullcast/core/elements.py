@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 from pymatgen.core import Element
 
 SYMBOLS: dict[int, str] = {z: Element.from_Z(z).symbol for z in range(1, 119)}
@@ -9,6 +10,11 @@ ATOMIC_NUMBERS: dict[str, int] = {symbol: z for z, symbol in SYMBOLS.items()}
 
 # Property tables and networks stop at plutonium, as the Materials Project does.
 MAX_ATOMIC_NUMBER = 94
+
+# By atomic number. The Materials Project's data have no Yb, which with the public table's Yb_2
+# pseudopotential is divalent, and about as large as Ca.
+WITH_STAND_INS = np.arange(len(SYMBOLS) + 1)
+WITH_STAND_INS[ATOMIC_NUMBERS["Yb"]] = ATOMIC_NUMBERS["Ca"]
 
 # Pauling's. The lightest noble gases have none, and attract no electrons.
 ELECTRONEGATIVITIES: dict[int, float] = {

@@ -25,6 +25,7 @@ ErrorCode = Literal[
     "forbidden",
     "request_timeout",
     "overloaded",
+    "out_of_memory",
     "database_unavailable",
     "internal_error",
 ]
@@ -44,7 +45,12 @@ WarningCode = Literal[
     "not_converged",
     "collapsed",
     "fell_apart",
-    "shallow_minimum",
+    "shallow_minimum",  # only in jobs that 0.2 stored
+    "unresolved_disorder",
+    "unknown_hull",
+    "constraints_ignored",
+    "missing_phases",
+    "chance_disagrees",
     "known_types_only",
     "trapped_molecules",
     "no_structure_found",
@@ -56,8 +62,12 @@ WarningCode = Literal[
     "references_unreadable",
     "reference_gap",
     "energy_scale",
+    "unsound_run",
+    "rounded_formula",
+    "open_window",
 ]
 
+OUT_OF_MEMORY = "hullcast ran out of memory. Try again, with fewer or smaller cells."
 _QUOTED_CHARACTERS = 60
 
 

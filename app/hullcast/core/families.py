@@ -16,6 +16,7 @@ def _members(symbols: str) -> NDArray[np.bool_]:
 
 _OXYGEN = _members("O")
 _HALOGENS = _members("F Cl Br I")
+_HUBBARD_ANIONS, _MAGNETIC = _members("O F"), _members("Mn Fe Co Ni")
 _NON_METALS = _members("H He C N O F Ne P S Cl Ar Se Br Kr Te I Xe")
 
 
@@ -28,3 +29,12 @@ def families(compositions: Sequence[Composition]) -> dict[str, np.ndarray]:
         "halides": _HALOGENS[numbers].any(axis=1),
         "five or more elements": (numbers > 0).sum(axis=1) >= 5,
     }
+
+
+def magnetic_shares(compositions: Sequence[Composition]) -> NDArray[np.float64]:
+    """The atomic fraction of Mn, Fe, Co and Ni in oxides and fluorides.
+
+    Their energies depend on an order of spins, which no model here sees.
+    """
+    numbers, fractions = element_lists(compositions)
+    return np.asarray((_MAGNETIC[numbers] * fractions).sum(1) * _HUBBARD_ANIONS[numbers].any(1))

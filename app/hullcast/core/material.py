@@ -2,30 +2,38 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
-import numpy as np
-from numpy.typing import NDArray
-
+from hullcast.core.arrays import Floats, Integers
 from hullcast.core.composition import Composition
 from hullcast.core.errors import Notice
-from hullcast.core.symmetry import UNKNOWN_SYMMETRY, Symmetry
+from hullcast.core.orbits import Orbits
+from hullcast.core.symmetry import SYMMETRY_OF_SPACE_GROUP, UNKNOWN_SYMMETRY, Symmetry
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Crystal:
     """A fully ordered periodic cell."""
 
-    lattice: NDArray[np.float64]  # 3 row vectors, Å
-    numbers: NDArray[np.int64]
-    frac_coords: NDArray[np.float64]
+    lattice: Floats  # 3 row vectors, Å
+    numbers: Integers
+    frac_coords: Floats
+    # Once its symmetry has been found and made exact.
+    orbits: Orbits | None = None
 
-    @property
+    @cached_property
     def volume(self) -> float:
-        return abs(float(np.linalg.det(self.lattice)))
+        (a, b, c), (d, e, f), (g, h, i) = self.lattice.tolist()
+        return float(abs(a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)))
 
-    @property
+    @cached_property
     def composition(self) -> Composition:
         return Composition.of(Counter(self.numbers.tolist()))
+
+    def scaled(self, factor: float) -> "Crystal":
+        """With every length multiplied by the factor."""
+        return Crystal(self.lattice * factor, self.numbers, self.frac_coords, self.orbits)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +47,11 @@ class Material:
     is_disordered: bool = False
     # Random ways to fill such sites, where a small supercell allows any.
     orderings: tuple[Crystal, ...] = ()
+
+    @classmethod
+    def of(cls, crystal: Crystal, space_group: int | None = None) -> Self:
+        symmetry = SYMMETRY_OF_SPACE_GROUP[space_group] if space_group else UNKNOWN_SYMMETRY
+        return cls(crystal.composition, symmetry, crystal)
 
     @property
     def cells(self) -> tuple[Crystal, ...]:
@@ -58,3 +71,6 @@ class Reading:
     # Also set for a disordered structure, whose material is a composition alone.
     space_group: int | None
     notices: list[Notice]
+    has_fixed_atoms: bool = False
+    # Of filling its partly occupied sites at random, in eV/K for each atom.
+    mixing_entropy: float = 0.0

@@ -1,22 +1,26 @@
-"""Finds a cell's space group, and its equivalent sites."""
+"""Finds a cell's symmetry: the operations that it has exactly, and its space group."""
 
 import logging
 import os
 from contextlib import suppress
+from functools import cache
 
+import gemmi
 import moyopy
 import numpy as np
 import spglib
-from numpy.typing import NDArray
 
+from hullcast.core.arrays import Integers
 from hullcast.core.material import Crystal
+from hullcast.core.orbits import Operations, Orbits, impose
 from hullcast.core.quiet import quietly
 
 TIGHT_SYMPREC = 0.01  # Å
 # The Materials Project's settings, and so those of the models' labels.
-_LOOSE_SYMPREC = 0.1
+LOOSE_SYMPREC = 0.1
 _ANGLE_TOLERANCE = 5.0
-# Wide enough that moyo sees whatever spglib would find at its loose tolerance.
+# Wide enough that moyo sees whatever spglib would find at its loose tolerance. Only spglib gives
+# the Materials Project's answer, but moyo is 20 times faster, and mostly shows that it is the same.
 _SCOUTING_SYMPREC = 0.2
 # In atoms of the primitive cell. spglib stops all other threads while it works, which past the
 # first size takes over 0.1 s. Past the second, moyo's loose search can take seconds too.
@@ -27,59 +31,142 @@ os.environ.setdefault("SPGLIB_WARNING", "OFF")
 logging.getLogger("moyo").setLevel(logging.ERROR)
 
 
-def find_space_group(
-    lattice: NDArray[np.float64], frac_coords: NDArray[np.float64], kinds: NDArray[np.int64]
-) -> int | None:
-    """As the Materials Project finds it, to within 0.1 Å."""
-    cell = (lattice.tolist(), frac_coords.tolist(), kinds.tolist())
-    number = None
+def find_symmetry(crystal: Crystal) -> tuple[Crystal, int | None]:
+    """`symmetrized` and `space_group_of` together, which for most cells takes one search."""
+    if wide := _scouted(crystal):
+        exact = with_operations(crystal, _operations(wide.number, wide.operations))
+        moves = (exact.frac_coords - crystal.frac_coords) @ crystal.lattice
+        misfit = max(np.abs(moves).max(), np.abs(exact.lattice - crystal.lattice).max())
+        if misfit < TIGHT_SYMPREC / 10:
+            return exact, wide.number
+    tight = _search(crystal, TIGHT_SYMPREC)
+    return _with_found(crystal, tight), _loose_space_group(crystal, tight)
+
+
+def symmetrized(crystal: Crystal, symprec: float = TIGHT_SYMPREC) -> Crystal:
+    """With exactly the symmetry that it has to within `symprec` Å, and its orbits."""
+    return crystal if crystal.orbits else _with_found(crystal, _search(crystal, symprec))
+
+
+def without_symmetry(crystal: Crystal) -> Crystal:
+    """With every atom free to move on its own."""
+    orbits = Orbits.without_symmetry(len(crystal.numbers))
+    return Crystal(crystal.lattice, crystal.numbers, crystal.frac_coords, orbits)
+
+
+def with_operations(crystal: Crystal, operations: Operations) -> Crystal:
+    if len(operations.matrices) == 1:
+        return without_symmetry(crystal)
+    lattice, coords, orbits = impose(
+        operations, crystal.lattice, crystal.numbers, crystal.frac_coords
+    )
+    return Crystal(lattice, crystal.numbers, coords, orbits)
+
+
+def space_group_of(crystal: Crystal) -> int | None:
+    """As the Materials Project finds it, to within 0.1 Å. `numbers` may be any labels."""
+    wide = crystal.orbits and _scouted(crystal)
+    if wide and crystal.orbits and wide.number == crystal.orbits.space_group:
+        return wide.number
+    return _loose_space_group(crystal, _search(crystal, TIGHT_SYMPREC))
+
+
+def primitive_cell(crystal: Crystal, symprec: float = TIGHT_SYMPREC) -> Crystal:
+    """The standard one, or the crystal itself where its symmetry can't be made out."""
+    found = _search(crystal, symprec)
+    return _crystal(found.prim_std_cell) if found else crystal
+
+
+def conventional_cell(crystal: Crystal) -> tuple[Crystal, gemmi.SpaceGroup, list[int]]:
+    """The standard one, with its space group in that setting, and one atom of each orbit."""
+    if (found := _search(crystal, TIGHT_SYMPREC)) is None:
+        return crystal, gemmi.SpaceGroup("P 1"), list(range(len(crystal.numbers)))
+    hall = moyopy.HallSymbolEntry(found.hall_number).hall_symbol
+    group = gemmi.find_spacegroup_by_ops(gemmi.symops_from_hall(hall.replace("=", '"')))
+    seitz = np.array([operator.float_seitz() for operator in group.operations()])
+    operations = Operations(
+        found.number, seitz[:, :3, :3].swapaxes(1, 2).copy(), seitz[:, :3, 3].copy()
+    )
+    cell = with_operations(_crystal(found.std_cell), operations)
+    assert cell.orbits
+    return cell, group, cell.orbits.centres.tolist()
+
+
+def reduced_cell(crystal: Crystal) -> Crystal:
+    """The same atoms on the shortest axes."""
+    lattice = np.array(moyopy.minkowski_reduce(crystal.lattice.tolist())[0])
+    coords = crystal.frac_coords @ crystal.lattice @ np.linalg.inv(lattice)
+    return Crystal(lattice, crystal.numbers, coords % 1.0)
+
+
+def pearson_symbol(space_group: int, primitive_atoms: int) -> str:
+    """
+    >>> pearson_symbol(225, 2), pearson_symbol(167, 10)
+    ('cF8', 'hR30')
+    """
+    group = gemmi.find_spacegroup_by_number(space_group)
+    system, centring = group.crystal_system_str(), group.centring_type().replace("A", "C")
+    family = {"triclinic": "a", "trigonal": "h"}.get(system, system[0])
+    if family == "o":
+        centring = centring.replace("C", "S")
+    return f"{family}{centring}{primitive_atoms * len(group.operations().cen_ops)}"
+
+
+def site_orbits(crystal: Crystal, symprec: float) -> Integers:
+    """A label for each atom, shared by those that symmetry makes equivalent within `symprec` Å."""
+    found = _search(crystal, symprec)
+    return np.array(found.orbits) if found else np.arange(len(crystal.numbers))
+
+
+@cache
+def primitive_operations(space_group: int) -> Operations:
+    """Those of the space group's standard primitive cell."""
+    return _operations(space_group, moyopy.operations_from_number(space_group, primitive=True))
+
+
+def _search(crystal: Crystal, symprec: float) -> moyopy.MoyoDataset | None:
     with suppress(ValueError):
-        tight = moyopy.MoyoDataset(moyopy.Cell(*cell), symprec=TIGHT_SYMPREC)
-        number, primitive = tight.number, tight.prim_std_cell
-        cell = (primitive.basis, primitive.positions, primitive.numbers)
-        if len(cell[2]) <= _SPGLIB_ATOMS and not _has_near_symmetry(primitive, number):
+        return moyopy.MoyoDataset(moyopy.Cell(*_lists(crystal)), symprec=symprec)
+    return None
+
+
+def _scouted(crystal: Crystal) -> moyopy.MoyoDataset | None:
+    """None where the wide search is slow, or has to narrow its tolerance to find a group."""
+    wide = _search(crystal, _SCOUTING_SYMPREC) if len(crystal.numbers) <= _SPGLIB_ATOMS else None
+    return wide if wide and wide.symprec >= _SCOUTING_SYMPREC else None
+
+
+def _loose_space_group(crystal: Crystal, tight: moyopy.MoyoDataset | None) -> int | None:
+    number = None
+    if tight:
+        number, crystal = tight.number, _crystal(tight.prim_std_cell)
+        if (wide := _scouted(crystal)) and wide.number == number:
             return number
-    if len(cell[2]) > _SPGLIB_ATOMS:
-        with suppress(ValueError):
-            if len(cell[2]) <= _LOOSE_ATOMS:
-                return moyopy.MoyoDataset(moyopy.Cell(*cell), symprec=_LOOSE_SYMPREC).number
-        return number
-    with quietly(), suppress(spglib.SpglibError):
-        if loose := spglib.get_symmetry_dataset(cell, _LOOSE_SYMPREC, _ANGLE_TOLERANCE):
-            return loose.number
+    if len(crystal.numbers) <= _SPGLIB_ATOMS:
+        with quietly(), suppress(spglib.SpglibError):
+            if found := spglib.get_symmetry_dataset(
+                _lists(crystal), LOOSE_SYMPREC, _ANGLE_TOLERANCE
+            ):
+                return found.number
+    elif len(crystal.numbers) <= _LOOSE_ATOMS and (loose := _search(crystal, LOOSE_SYMPREC)):
+        return loose.number
     return number
 
 
-def space_group_of_crystal(crystal: Crystal) -> int | None:
-    return find_space_group(crystal.lattice, crystal.frac_coords, crystal.numbers)
+def _with_found(crystal: Crystal, found: moyopy.MoyoDataset | None) -> Crystal:
+    if found is None:
+        return without_symmetry(crystal)
+    return with_operations(crystal, _operations(found.number, found.operations))
 
 
-def primitive_cell(crystal: Crystal) -> Crystal:
-    """The crystal itself where its symmetry can't be made out."""
-    cell = moyopy.Cell(
-        crystal.lattice.tolist(), crystal.frac_coords.tolist(), crystal.numbers.tolist()
-    )
-    with suppress(ValueError):
-        found = moyopy.MoyoDataset(cell, symprec=TIGHT_SYMPREC).prim_std_cell
-        return Crystal(np.array(found.basis), np.array(found.numbers), np.array(found.positions))
-    return crystal
+def _operations(space_group: int, found: moyopy.Operations) -> Operations:
+    matrices = np.array(found.rotations, dtype=float).transpose(0, 2, 1).copy()
+    return Operations(space_group, matrices, np.array(found.translations))
 
 
-def site_orbits(crystal: Crystal, symprec: float) -> NDArray[np.int64]:
-    """A label for each atom, shared by those that symmetry makes equivalent within `symprec` Å."""
-    cell = moyopy.Cell(
-        crystal.lattice.tolist(), crystal.frac_coords.tolist(), crystal.numbers.tolist()
-    )
-    with suppress(ValueError):
-        return np.array(moyopy.MoyoDataset(cell, symprec=symprec).orbits)
-    return np.arange(len(crystal.numbers))
+def _lists(crystal: Crystal) -> tuple[list[list[float]], list[list[float]], list[int]]:
+    return crystal.lattice.tolist(), crystal.frac_coords.tolist(), crystal.numbers.tolist()
 
 
-def _has_near_symmetry(primitive: moyopy.Cell, number: int) -> bool:
-    """Whether a loose search might find more than the space group `number`.
-
-    Only spglib's loose search gives the Materials Project's answer, but moyo's is 20 times faster.
-    """
-    wide = moyopy.MoyoDataset(primitive, symprec=_SCOUTING_SYMPREC)
-    # moyo narrows its tolerance where the operations that it finds make no group.
-    return wide.number != number or wide.symprec < _SCOUTING_SYMPREC
+def _crystal(cell: moyopy.Cell) -> Crystal:
+    return Crystal(np.array(cell.basis), np.array(cell.numbers), np.array(cell.positions))

@@ -1,20 +1,21 @@
 """What a potential takes: the bonds of each symmetry-distinct atom, within a smooth cutoff."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
-from hullcast.core.material import Crystal
-from hullcast.core.neighbours import Bonds, bonds_within
-from hullcast.core.orbits import Orbits
+from hullcast.core.arrays import Floats, Integers, offsets, row_places
+from hullcast.core.batch import CrystalBatch
+from hullcast.core.kernels import kernel
+from hullcast.core.neighbours import Bonds
 from hullcast.features.radii import covalent_radii
 
-# Rows of bonds are padded with this vector, which is beyond every cutoff.
-PADDING_VECTOR = (8.0, 0.0, 0.0)
+# In Å. Rows of bonds are padded with bonds of this length, which is beyond every cutoff.
+PADDING_LENGTH = 8.0
+_SAME_BOND = 1e-3  # Å
 
 
 class Cutoff(BaseModel):
@@ -25,155 +26,134 @@ class Cutoff(BaseModel):
     base: float = Field(description="In Å")
     per_radius: float = 0.0
 
-    def halves(self, numbers: NDArray[np.int64]) -> NDArray[np.float64]:
+    def halves(self, numbers: Integers) -> Floats:
         """Each element's share, in Å. A pair's cutoff is the sum of two."""
         return self.base / 2 + self.per_radius * covalent_radii()[numbers]
 
 
-class Frame(NamedTuple):
-    """One arrangement of a crystal's atoms, with the bonds of its orbits' centres."""
-
-    crystal: Crystal
-    orbits: Orbits
-    bonds: Bonds
-
-
-class NeighbourList:
-    """Follows one crystal as it moves. It searches `skin` Å too far, so as to search seldom."""
-
-    def __init__(self, orbits: Orbits, cutoff: Cutoff, skin: float = 0.0) -> None:
-        self._orbits, self._cutoff, self._skin = orbits, cutoff, skin
-        self._searched: Crystal | None = None
-
-    def frame(self, crystal: Crystal) -> Frame:
-        """Atoms must not be wrapped back into the cell between calls."""
-        vectors = self._moved_vectors(crystal)
-        if vectors is None:
-            vectors = self._search(crystal)
-        kept = np.flatnonzero(np.einsum("bx,bx->b", vectors, vectors) < self._squared_cutoffs)
-        bonds = Bonds(self._found.centre[kept], self._found.site[kept], vectors[kept])
-        return Frame(crystal, self._orbits, bonds)
-
-    def _search(self, crystal: Crystal) -> NDArray[np.float64]:
-        halves, centres = self._cutoff.halves(crystal.numbers), self._orbits.centres
-        self._longest_cutoff = 2 * halves.max()
-        found = bonds_within(crystal, self._longest_cutoff + self._skin, centres)
-        cutoffs = halves[centres][found.centre] + halves[found.site]
-        squares = np.einsum("bx,bx->b", found.vector, found.vector)
-        kept = np.flatnonzero(squares < (cutoffs + self._skin) ** 2)
-        self._found = Bonds(found.centre[kept], found.site[kept], found.vector[kept])
-        self._centre_atoms = centres[self._found.centre]
-        self._squared_cutoffs = cutoffs[kept] ** 2
-        self._searched, self._inverse_lattice = crystal, np.linalg.inv(crystal.lattice)
-        return self._found.vector
-
-    def _moved_vectors(self, crystal: Crystal) -> NDArray[np.float64] | None:
-        """None where an atom that the last search left out may have come within the cutoff."""
-        if self._searched is None:
-            return None
-        deformation = self._inverse_lattice @ crystal.lattice
-        moves = (crystal.frac_coords - self._searched.frac_coords) @ crystal.lattice
-        shrinkage = min(np.linalg.eigvalsh(deformation @ deformation.T)[0], 1.0) ** 0.5
-        approach = 2 * np.einsum("ax,ax->a", moves, moves).max() ** 0.5
-        if shrinkage * (self._longest_cutoff + self._skin) - approach < self._longest_cutoff:
-            return None
-        shifts = moves.take(self._found.site, axis=0) - moves.take(self._centre_atoms, axis=0)
-        return np.asarray(self._found.vector @ deformation + shifts)
-
-
-def frame_of(crystal: Crystal, cutoff: Cutoff, orbits: Orbits | None = None) -> Frame:
-    orbits = orbits or Orbits.without_symmetry(len(crystal.numbers))
-    return NeighbourList(orbits, cutoff).frame(crystal)
-
-
 @dataclass(frozen=True)
-class JoinedFrames:
-    """Several frames as one. A centre is the atom that stands for an orbit; a site is any atom."""
+class Frames:
+    """Some of a batch's crystals as one run of a network, with a padded row for each centre."""
 
-    centre_counts: NDArray[np.int64]  # (frames,)
-    numbers: NDArray[np.int64]  # (centres,)
-    orbit_sizes: NDArray[np.int64]  # (centres,)
-    site_projectors: NDArray[np.float64]  # (centres, 3, 3)
-    strain_projectors: NDArray[np.float64]  # (frames, 9, 9)
-    site_centres: NDArray[np.int64]  # (sites,)
-    site_rotations: NDArray[np.float64]  # (sites, 3, 3)
-    bonds: Bonds
+    batch: CrystalBatch
+    centres: Integers  # the batch's centre in each row
+    vectors: NDArray[np.float32]  # (rows, width, 3) Å
+    sites: Integers  # (rows, width) the batch's atom at each bond's far end, or -1
+    far_rows: NDArray[np.int32]  # (rows, width) the row that stands for that atom
+    # (rows, width) the flat place, in that row, of the same bond as seen from its far end.
+    reverses: NDArray[np.int32]
 
     @classmethod
-    def of(cls, frames: Sequence[Frame]) -> "JoinedFrames":
-        crystals, orbits, bonds = zip(*frames, strict=True)
-        centre_counts = np.array([len(o.centres) for o in orbits])
-        site_counts = np.array([len(crystal.numbers) for crystal in crystals])
-        bond_counts = [len(b.site) for b in bonds]
-        first_centres, first_sites = starts(centre_counts), starts(site_counts)
-        centre, site, vector = (np.concatenate(column) for column in zip(*bonds, strict=True))
-        site_centres = np.concatenate([o.of_atom for o in orbits])
-        site_centres += first_centres.repeat(site_counts)
-        centres = np.concatenate([o.centres for o in orbits]) + first_sites.repeat(centre_counts)
-        return cls(
-            centre_counts,
-            np.concatenate([crystal.numbers for crystal in crystals])[centres],
-            np.bincount(site_centres),
-            np.concatenate([o.site_projectors for o in orbits]),
-            np.array([o.strain_projector for o in orbits]),
-            site_centres,
-            np.concatenate([o.rotations for o in orbits]),
-            Bonds(
-                centre + first_centres.repeat(bond_counts),
-                site + first_sites.repeat(bond_counts),
-                vector,
-            ),
+    def of(
+        cls,
+        batch: CrystalBatch,
+        bonds: Bonds,
+        first_bonds: Integers,
+        crystals: Integers,
+        width: int,
+    ) -> Self:
+        """`first_bonds` says where each centre's bonds begin. None has more than `width`."""
+        rows = int((batch.first_centres[crystals + 1] - batch.first_centres[crystals]).sum())
+        arrays = (
+            np.empty(rows, np.int64),
+            np.zeros((rows, width, 3), np.float32),
+            np.empty((rows, width), np.int64),
+            np.empty((rows, width), np.int32),
+            np.empty((rows, width), np.int32),
         )
+        symmetry = batch.first_centres, batch.atom_centres, batch.rotations
+        _fill_rows(crystals, *symmetry, first_bonds, bonds.site, bonds.vector, *arrays)
+        return cls(batch, *arrays)
 
-    def tensors(self) -> tuple[dict[str, NDArray[Any]], NDArray[np.int64]]:
-        """The network's inputs, and each bond's place in its flattened (centres, width) rows.
+    def tensors(self) -> dict[str, NDArray[Any]]:
+        """The inputs of a network whose messages run along the bonds."""
+        return {
+            "numbers": self.batch.numbers[self.batch.centre_atoms[self.centres]].astype(np.int32),
+            "orbit_sizes": self.batch.orbit_sizes[self.centres].astype(np.float32),
+            "bond_vectors": self.vectors,
+            "bond_centres": self.far_rows,
+            "bond_reverses": self.reverses,
+        }
+
+    def site_tensors(self) -> dict[str, NDArray[Any]]:
+        """Further inputs, of a network that hands its features from the centres to every atom.
 
         The gradient of a gather is a scatter, which ONNX Runtime can't do safely. So each gather
         comes with the list of who takes from each row, and its gradient is another gather.
         """
-        count = len(self.numbers)
-        places, width = row_places(self.bonds.centre, count)
-        is_used = np.zeros(len(self.site_centres), dtype=bool)
-        is_used[self.bonds.site] = is_used[0] = True
-        sites = (is_used.cumsum() - 1)[self.bonds.site]
-        site_centres = self.site_centres[is_used]
-        vectors = np.empty((count * width, 3), dtype=np.float32)
-        vectors[:], vectors[places] = PADDING_VECTOR, self.bonds.vector
-        bond_sites = np.zeros(count * width, dtype=np.int32)
-        bond_sites[places] = sites
-        site_bonds, site_bond_mask = _takers(sites, places, len(site_centres))
-        centre_sites, centre_site_mask = _takers(site_centres, np.arange(len(site_centres)), count)
-        tensors = {
-            "numbers": self.numbers.astype(np.int32),
-            "orbit_sizes": self.orbit_sizes.astype(np.float32),
-            "bond_vectors": vectors.reshape(count, width, 3),
-            "bond_sites": bond_sites.reshape(count, width),
+        places = np.flatnonzero(self.sites >= 0)
+        # The first centre is listed whether or not it has a neighbour, so that no list is empty.
+        ends = np.append(self.sites.ravel()[places], self.batch.centre_atoms[self.centres[0]])
+        atoms, first, sites = np.unique(ends, return_index=True, return_inverse=True)
+        site_centres = np.append(self.far_rows.ravel()[places], 0)[first]
+        bond_sites = np.zeros(self.sites.size, dtype=np.int32)
+        bond_sites[places] = sites[:-1]
+        site_bonds, site_bond_mask = _takers(sites[:-1], places, len(atoms))
+        centre_sites, centre_mask = _takers(site_centres, np.arange(len(atoms)), len(self.centres))
+        return {
+            "bond_sites": bond_sites.reshape(self.sites.shape),
             "site_bonds": site_bonds,
             "site_bond_mask": site_bond_mask,
             "site_centres": site_centres.astype(np.int32),
-            "site_rotations": self.site_rotations[is_used].astype(np.float32),
+            "site_rotations": self.batch.rotations[atoms].astype(np.float32),
             "centre_sites": centre_sites,
-            "centre_site_mask": centre_site_mask,
+            "centre_site_mask": centre_mask,
         }
-        return tensors, places
 
 
-def starts(counts: NDArray[np.integer]) -> NDArray[np.int64]:
-    """Where each of several runs begins, once they are laid end to end."""
-    return np.asarray(counts.cumsum(dtype=np.int64) - counts)
+def bond_offsets(batch: CrystalBatch, bonds: Bonds) -> tuple[Integers, Integers]:
+    """Where each centre's bonds begin, and the most that any centre of each crystal has."""
+    counts = np.bincount(bonds.centre, minlength=len(batch.owners))
+    return offsets(counts), np.maximum.reduceat(counts, batch.first_centres[:-1]).clip(min=1)
 
 
-def row_places(
-    rows: NDArray[np.integer], count: int, width: int | None = None
-) -> tuple[NDArray[np.int64], int]:
-    """For items sorted by row: the flat place of each in a (count, width) table, and the width."""
-    lengths = np.bincount(rows, minlength=count)
-    width = width or max(int(lengths.max()), 1)
-    return np.arange(len(rows)) + (np.arange(count) * width - starts(lengths))[rows], width
+@kernel
+def _fill_rows(
+    crystals: Integers,
+    first_centres: Integers,
+    atom_centres: Integers,
+    rotations: Floats,
+    first_bonds: Integers,
+    bond_sites: Integers,
+    bond_vectors: Floats,
+    centres: Integers,
+    vectors: NDArray[np.float32],
+    sites: Integers,
+    far_rows: NDArray[np.int32],
+    reverses: NDArray[np.int32],
+) -> None:
+    row, width = 0, sites.shape[1]
+    for crystal in crystals:
+        to_row = row - first_centres[crystal]
+        for centre in range(first_centres[crystal], first_centres[crystal + 1]):
+            centres[row] = centre
+            for column in range(width):
+                # Padding is its own reverse, and so is a bond whose reverse rounding has left
+                # just outside the cutoff. Neither carries any message.
+                bond, reverses[row, column] = first_bonds[centre] + column, row * width + column
+                if bond >= first_bonds[centre + 1]:
+                    vectors[row, column, 0] = PADDING_LENGTH
+                    sites[row, column], far_rows[row, column] = -1, row
+                    continue
+                site = sites[row, column] = bond_sites[bond]
+                far, turn = atom_centres[site], rotations[site]
+                far_rows[row, column] = far + to_row
+                x, y, z = bond_vectors[bond, 0], bond_vectors[bond, 1], bond_vectors[bond, 2]
+                vectors[row, column, 0], vectors[row, column, 1], vectors[row, column, 2] = x, y, z
+                turned_x = turn[0, 0] * x + turn[0, 1] * y + turn[0, 2] * z
+                turned_y = turn[1, 0] * x + turn[1, 1] * y + turn[1, 2] * z
+                turned_z = turn[2, 0] * x + turn[2, 1] * y + turn[2, 2] * z
+                for other in range(first_bonds[far], first_bonds[far + 1]):
+                    misfit = abs(bond_vectors[other, 0] + turned_x)
+                    misfit += abs(bond_vectors[other, 1] + turned_y)
+                    if misfit + abs(bond_vectors[other, 2] + turned_z) < _SAME_BOND:
+                        reverses[row, column] = (far + to_row) * width + other - first_bonds[far]
+                        break
+            row += 1
 
 
 def _takers(
-    sources: NDArray[np.int64], takers: NDArray[np.int64], count: int
+    sources: Integers, takers: Integers, count: int
 ) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
     """For each of `count` sources, a padded row of its takers, and 1 where that is no padding."""
     order = np.argsort(sources.astype(np.min_scalar_type(count)), kind="stable")

@@ -32,10 +32,7 @@ class Graph(NamedTuple):
 def crystal_graph(crystal: Crystal, orbits: NDArray[np.int64] | None = None) -> Graph:
     """The graph of one atom for each orbit label. By default, of exactly equivalent atoms."""
     if orbits is None:
-        count = len(crystal.numbers)
-        orbits = (
-            site_orbits(crystal, _EXACT_SYMPREC) if count in _SEARCHED_SIZES else np.arange(count)
-        )
+        orbits = _exact_orbits(crystal)
     _, centres, rows, sizes = np.unique(
         orbits, return_index=True, return_inverse=True, return_counts=True
     )
@@ -65,3 +62,10 @@ def join_graphs(graphs: Sequence[Graph]) -> dict[str, NDArray[Any]]:
         "owners": owners,
         "pooling": pooling,
     }
+
+
+def _exact_orbits(crystal: Crystal) -> NDArray[np.int64]:
+    if crystal.orbits:
+        return crystal.orbits.of_atom
+    count = len(crystal.numbers)
+    return site_orbits(crystal, _EXACT_SYMPREC) if count in _SEARCHED_SIZES else np.arange(count)

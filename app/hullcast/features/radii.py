@@ -22,12 +22,16 @@ def covalent_radii() -> NDArray[np.float64]:
     return element_properties()[:, _COVALENT_RADIUS_COLUMN] / 100
 
 
-def sphere_volume(crystal: Crystal) -> float:
-    """Of the atoms' covalent spheres, in Å³."""
-    spheres = 4 / 3 * np.pi * covalent_radii()[crystal.numbers] ** 3
-    return float(np.maximum(spheres, _SMALLEST_SPHERE).sum())
+def sphere_volumes(numbers: NDArray[np.int64]) -> NDArray[np.float64]:
+    """Of each atom's covalent sphere, in Å³."""
+    return _spheres()[numbers]
 
 
 def packing(crystal: Crystal) -> float:
     """The share of the cell that its atoms' covalent spheres would fill, overlaps and all."""
-    return sphere_volume(crystal) / crystal.volume
+    return float(sphere_volumes(crystal.numbers).sum()) / crystal.volume
+
+
+@cache
+def _spheres() -> NDArray[np.float64]:
+    return np.maximum(4 / 3 * np.pi * covalent_radii() ** 3, _SMALLEST_SPHERE)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from hullcast.core.elements import ATOMIC_NUMBERS, MAX_ATOMIC_NUMBER
+from hullcast.core.elements import ATOMIC_NUMBERS, MAX_ATOMIC_NUMBER, WITH_STAND_INS
 
 _ANIONS = [ATOMIC_NUMBERS[symbol] for symbol in ("N", "O", "F", "S", "Cl", "Se", "Br", "I")]
 
@@ -13,6 +13,6 @@ def volume_shares(numbers: NDArray[np.int64]) -> NDArray[np.float64]:
 
     The volume for each atom is a linear function of these.
     """
-    fractions = np.bincount(numbers, minlength=MAX_ATOMIC_NUMBER + 1) / len(numbers)
+    fractions = np.bincount(WITH_STAND_INS[numbers], minlength=MAX_ATOMIC_NUMBER + 1) / len(numbers)
     ionicity = min(2 * fractions[_ANIONS].sum(), 1.0)
     return np.concatenate([(1 - ionicity) * fractions, ionicity * fractions])

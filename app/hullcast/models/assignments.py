@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations, islice, permutations
 from math import gcd
+from string import ascii_uppercase
 from typing import NamedTuple
 
 from hullcast.core.composition import Composition
+from hullcast.core.notation import subscript
 from hullcast.models.type_library import TypeLibrary
 
 Stoichiometry = tuple[int, ...]  # reduced, and in ascending order
@@ -129,6 +131,12 @@ class Assignments:
 def stoichiometry(counts: Sequence[int]) -> Stoichiometry:
     divisor = gcd(*counts)
     return tuple(sorted(count // divisor for count in counts))
+
+
+def type_label(counts: Stoichiometry, pearson_symbol: str, space_group: int) -> str:
+    """Such as `AB2C4 oP28 (62)`."""
+    formula = "".join(x + subscript(n) for x, n in zip(ascii_uppercase, counts, strict=False))
+    return f"{formula} {pearson_symbol} ({space_group})"
 
 
 def _matches(sizes: Sequence[int], composition: Composition) -> Iterator[tuple[int, ...]]:

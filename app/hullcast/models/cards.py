@@ -1,12 +1,13 @@
 """Model cards: what a model takes, what it learnt from, and how good it is."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from hullcast.core.elements import SYMBOLS
+from hullcast.core.elements import ATOMIC_NUMBERS, SYMBOLS
 from hullcast.core.errors import InputError
 from hullcast.core.symmetry import SymmetryLevel
 from hullcast.features.frames import Cutoff
@@ -38,9 +39,25 @@ class Calibration(_Part):
 
     log_half_widths: dict[str, Weights] = {}
     stable_logits: dict[str, Weights] = {}
-    blend: Weights = Field(
-        default={}, description="Log-odds of the weight of `structure` in a potential's answers"
+    element_offsets: dict[str, float] = Field(
+        default={}, description="What each atom adds to a potential's energy, in eV. From `train`"
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgrade(cls, stored: Any) -> Any:
+        """In 0.2, relaxed cells were calibrated for a blend of two models' energies.
+
+        Such a potential now answers alone, and its calibration for cells as given is for that.
+        """
+        if not isinstance(stored, dict):
+            return stored
+        stored = dict(stored)
+        if stored.pop("blend", None):
+            for fit in ("log_half_widths", "stable_logits"):
+                alone = {k: w for k, w in stored[fit].items() if k.startswith("structure")}
+                stored[fit] = alone | {k.replace("structure", "relaxed"): alone[k] for k in alone}
+        return stored
 
 
 class Card(_Part):
@@ -71,18 +88,26 @@ class Card(_Part):
         return self.sha256[:12]
 
     def supports(self, numbers: Iterable[int]) -> bool:
-        return all(SYMBOLS[z] in self.supported_elements for z in numbers)
+        return _atomic_numbers(self.supported_elements).issuperset(numbers)
 
-    def check_elements(self, numbers: Iterable[int]) -> None:
+    def check_elements(self, numbers: Collection[int], subject: object = None) -> None:
+        """The error names the `subject`, such as a composition."""
+        if self.supports(numbers):
+            return
         seen = self.data.element_rows
         reasons = [
             f"{'too little' if symbol in seen else 'no'} training data for {symbol}"
             for symbol in (SYMBOLS.get(z, "a dummy atom") for z in numbers)
             if symbol not in self.supported_elements
         ]
-        if reasons:
-            detail = f"There is {' and '.join(reasons)}. /models lists the supported elements."
-            raise InputError("unsupported_element", detail)
+        where = f", which is in {subject}" if subject else ""
+        detail = f"The model {self.name} has {' and '.join(reasons)}{where}."
+        raise InputError("unsupported_element", detail)
 
     def write_to(self, folder: Path) -> None:
         (folder / CARD_FILE).write_text(self.model_dump_json(indent=1) + "\n", encoding="utf-8")
+
+
+@cache
+def _atomic_numbers(symbols: tuple[str, ...]) -> frozenset[int]:
+    return frozenset(ATOMIC_NUMBERS[symbol] for symbol in symbols)

@@ -35,3 +35,9 @@ _BY_SYMBOL = {
 ELEMENTAL_ENERGIES = np.array(
     [_BY_SYMBOL.get(SYMBOLS.get(z, ""), 0.0) for z in range(MAX_ATOMIC_NUMBER + 1)]
 )
+
+# The hull's own energies count from those of 19 September 2022, in which these few differ.
+_OF_2022 = {"C": -9.2268, "O": -4.9480, "Br": -1.6369, "I": -1.5240, "Eu": -10.2920, "Bi": -3.8900}
+HULL_ELEMENTAL_ENERGIES = np.array(
+    [_OF_2022.get(SYMBOLS.get(z, ""), energy) for z, energy in enumerate(ELEMENTAL_ENERGIES)]
+)

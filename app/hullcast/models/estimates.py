@@ -7,13 +7,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hullcast.core.batch import CrystalBatch
 from hullcast.core.errors import Notice
 from hullcast.core.material import Crystal, Material
 from hullcast.features.descriptors import Tensors
 from hullcast.models.cards import Basis, Card, Weights
-from hullcast.models.novelty import widening
+from hullcast.models.flags import widening
 
 COVERAGE = 0.9
+# In eV/atom. Widths are fitted on small errors, and overshoot for the strangest cells.
+_WIDEST_OF_A_CELL = 0.6
 
 Column = NDArray[np.float64]
 
@@ -28,11 +31,28 @@ class LikelyGroups(NamedTuple):
 
 
 class RelaxedCell(NamedTuple):
+    """Where a cell ended, with a potential's `Response` there. Energies are in eV/atom."""
+
+    given: Crystal
     crystal: Crystal
-    converged: bool
+    energy: float
+    dft_shift: float
+    spread: float
+    energy_change: float
     steps: int
-    energy_change: float  # eV/atom
-    volume_change: float  # as a share of the given volume
+    converged: bool
+    has_collapsed: bool = False
+    soft_mode_gain: float | None = None  # None where soft modes were not followed
+
+    def after(self, earlier: "RelaxedCell") -> "RelaxedCell":
+        """As one relaxation, where this one went on from the earlier one's end."""
+        return self._replace(
+            given=earlier.given,
+            energy_change=earlier.energy_change + self.energy_change,
+            steps=earlier.steps + self.steps,
+            has_collapsed=earlier.has_collapsed or self.has_collapsed,
+            soft_mode_gain=earlier.soft_mode_gain,
+        )
 
 
 @dataclass(frozen=True)
@@ -50,25 +70,26 @@ class Estimates:
     stability_signals: Tensors = field(default_factory=dict)
     # What is known to be wrong with a row, which adds to its half-width.
     added_errors: Column | float = 0.0
-    # In eV/atom, how far a strained cell lies above the relaxed one whose energy was estimated.
-    elastic_energies: Column | float = 0.0
     hull_energies: Column | None = None
     likely_groups: LikelyGroups | None = None
     relaxed: Sequence[RelaxedCell] | None = None
+    # The cells that the energies are for.
+    cells: CrystalBatch | None = None
+    # Of disordered materials: those of all their orderings, in turn.
+    orderings: "Estimates | None" = None
     calibrated_as: str | None = None
 
     @property
     def calibration_key(self) -> str:
-        if self.calibrated_as:
-            return self.calibrated_as
-        is_potential = self.card.predicts == "energy_forces_stress"
-        return "relaxed" if is_potential and self.relaxed is not None else self.basis
+        return self.calibrated_as or self.basis
 
     def half_widths(self, weights: Weights | None = None) -> Column:
         """Of the formation energy's interval, unless `weights` calibrate another."""
         if weights is None:
             weights = self.card.calibration.log_half_widths[self.calibration_key]
         usual = np.exp(weighted_sum(weights, self.error_signals))
+        if self.cells is not None:
+            usual = np.minimum(usual, _WIDEST_OF_A_CELL)
         return np.asarray(usual * widening(self.notices) + self.added_errors)
 
 

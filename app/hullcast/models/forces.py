@@ -1,75 +1,107 @@
 """From a network's gradient along each bond to the forces on atoms and the stress of the cell."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hullcast.core.arrays import Floats, Integers
+from hullcast.core.batch import CrystalBatch
+from hullcast.core.kernels import kernel
+from hullcast.core.neighbours import Bonds, bonds_of
 from hullcast.features.descriptors import Tensors
-from hullcast.features.frames import Frame, JoinedFrames, starts
+from hullcast.features.frames import Cutoff, Frames, bond_offsets
 
-
-class NetworkOutputs(NamedTuple):
-    energies: NDArray[np.float64]  # (centres,) eV
-    gradients: NDArray[np.float64]  # (centres, bonds, 3) eV/Å, of the total by each bond's vector
-    spreads: NDArray[np.float64] | float = 0.0  # (centres,) eV of error that the network expects
-
-
-# Takes `JoinedFrames.tensors`.
-Network = Callable[[Tensors], NetworkOutputs]
+# Gives each row's `energies`, any `dft_shifts` and `spreads`, all in eV, and the `gradients` of the
+# total energy by each bond's vector.
+FrameNetwork = Callable[[Frames], Tensors]
 
 
 class Response(NamedTuple):
-    """What a potential says of one frame, as uncorrected PBE(+U) would."""
+    """What a potential says of a batch, as uncorrected PBE(+U) would. Energies are in eV/atom."""
 
-    energy: float  # eV for the cell, relative to its elements in their ground states
-    centre_forces: NDArray[np.float64]  # (orbits, 3) eV/Å; `Orbits.spread` gives every atom's
-    virial: NDArray[np.float64]  # (3, 3) eV: the energy's slope by strain, or stress times volume
-    spread: float = 0.0  # eV for the cell: the error to be expected, where the potential knows it
-
-
-def respond(network: Network, frames: Sequence[Frame], run_bonds: int) -> list[Response]:
-    """A response for each frame, from runs of about `run_bonds` bonds."""
-    responses: dict[int, Response] = {}
-    for rows in _runs(frames, run_bonds):
-        joined = JoinedFrames.of([frames[row] for row in rows])
-        responses.update(zip(rows, _run(network, joined), strict=True))
-    return [responses[row] for row in range(len(frames))]
+    energies: Floats  # relative to the elements in their ground states
+    dft_shifts: Floats  # what the Materials Project's own energies add, where the potential knows
+    spreads: Floats  # the error to be expected, where the potential knows
+    forces: Floats  # (centres, 3) eV/Å; `Orbits.spread` gives every atom's
+    virials: Floats  # (crystals, 3, 3) the energy's slope by strain: stress times atomic volume
+    bonds: Bonds
 
 
-def _runs(frames: Sequence[Frame], run_bonds: int) -> Iterator[list[int]]:
-    """Rows are padded to the longest in a run, so frames of like density go together."""
-    widths = [int(np.bincount(frame.bonds.centre, minlength=1).max()) for frame in frames]
-    run: list[int] = []
-    centres = 0
-    for row in sorted(range(len(frames)), key=widths.__getitem__):
-        count = len(frames[row].orbits.centres)
-        if run and (centres + count) * widths[row] > run_bonds:
-            yield run
-            run, centres = [], 0
-        run.append(row)
-        centres += count
-    if run:
-        yield run
+def respond(
+    network: FrameNetwork,
+    cutoff: Cutoff,
+    run_bonds: int,
+    batch: CrystalBatch,
+    rows: Integers | None = None,
+) -> Response:
+    """For some `rows` (by default, all), in runs of about `run_bonds`. The rest read as zero."""
+    rows = np.arange(len(batch)) if rows is None else rows
+    is_asked = np.zeros(len(batch), dtype=bool)
+    is_asked[rows] = True
+    bonds = bonds_of(batch, cutoff.halves(batch.numbers), np.flatnonzero(is_asked[batch.owners]))
+    firsts, widths = bond_offsets(batch, bonds)
 
+    by_centre = np.zeros((3, len(batch.owners)))
+    pulls, virials = np.zeros((len(batch.owners), 3)), np.zeros((len(batch), 3, 3))
+    for run in _runs(batch, rows, widths, run_bonds):
+        frames = Frames.of(batch, bonds, firsts, run, int(widths[run[-1]]))
+        outputs = network(frames)
+        for values, name in zip(by_centre, Response._fields, strict=False):
+            values[frames.centres] = outputs.get(name, 0.0)
+        _add_slopes(
+            *(frames.centres, frames.vectors, frames.sites, outputs["gradients"]),
+            *(batch.owners, batch.atom_centres, batch.rotations, pulls, virials),
+        )
 
-def _run(network: Network, joined: JoinedFrames) -> Iterator[Response]:
-    tensors, places = joined.tensors()
-    energies, gradients, spreads = network(tensors)
-    count, first = len(joined.numbers), starts(joined.centre_counts)
-
-    on_sites = _sums(joined.bonds.site, gradients.reshape(-1, 3)[places], len(joined.site_centres))
-    turned_back = (joined.site_rotations @ on_sites[..., None])[..., 0]
-    on_orbits = np.einsum("cbx->cx", gradients) - _sums(joined.site_centres, turned_back, count)
     # Only the centres' bonds were seen, so only what has the cell's symmetry is meaningful.
-    forces = (on_orbits[:, None] @ joined.site_projectors)[:, 0] / joined.orbit_sizes[:, None]
-    virials = np.add.reduceat(tensors["bond_vectors"].transpose(0, 2, 1) @ gradients, first)
-    virials = (virials.reshape(-1, 1, 9) @ joined.strain_projectors).reshape(-1, 3, 3)
+    atoms = batch.atom_counts
+    forces = np.einsum("cx,cxy->cy", pulls, batch.site_projectors) / batch.orbit_sizes[:, None]
+    virials = np.einsum("na,nab->nb", virials.reshape(-1, 9), batch.strain_projectors)
+    totals = np.add.reduceat(by_centre * batch.orbit_sizes, batch.first_centres[:-1], axis=1)
+    energies, shifts, spreads = totals / atoms
+    virials = virials.reshape(-1, 3, 3) / atoms[:, None, None]
+    return Response(energies, shifts, spreads, forces, virials, bonds)
 
-    totals, errors = (np.add.reduceat(v * joined.orbit_sizes, first) for v in (energies, spreads))
-    return map(Response, totals.tolist(), np.split(forces, first[1:]), virials, errors.tolist())
+
+def _runs(
+    batch: CrystalBatch, rows: Integers, widths: Integers, run_bonds: int
+) -> Iterator[Integers]:
+    """Rows are padded to the longest in a run, so crystals of like density go together."""
+    order = rows[np.argsort(widths[rows], stable=True)]
+    centres = np.cumsum(batch.first_centres[order + 1] - batch.first_centres[order])
+    start = done = 0
+    while start < len(order):
+        padded = (centres[start:] - done) * widths[order[start:]]
+        # A small rest would cost a run of its own.
+        fits = len(padded) if padded[-1] < 1.3 * run_bonds else np.searchsorted(padded, run_bonds)
+        end = start + max(int(fits), 1)
+        yield order[start:end]
+        start, done = end, centres[end - 1]
 
 
-def _sums(rows: NDArray[np.int64], vectors: NDArray[np.float64], count: int) -> NDArray[np.float64]:
-    return np.stack([np.bincount(rows, along, count) for along in vectors.T], axis=1)
+@kernel
+def _add_slopes(
+    centres: Integers,
+    vectors: NDArray[np.float32],
+    sites: Integers,
+    gradients: NDArray[np.float32],
+    owners: Integers,
+    atom_centres: Integers,
+    rotations: Floats,
+    pulls: Floats,
+    virials: Floats,
+) -> None:
+    for row in range(len(centres)):
+        centre = centres[row]
+        for column in range(sites.shape[1]):
+            site = sites[row, column]
+            if site < 0:
+                break
+            for y in range(3):
+                slope = gradients[row, column, y]
+                pulls[centre, y] += slope
+                for x in range(3):
+                    pulls[atom_centres[site], x] -= rotations[site, x, y] * slope
+                    virials[owners[centre], x, y] += vectors[row, column, x] * slope

@@ -1,22 +1,22 @@
 """What every model in a folder has: a card, and a network that is loaded when it is first used."""
 
 import hashlib
-from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, ClassVar
 
 from hullcast.core.errors import SetupError
-from hullcast.core.material import Material
-from hullcast.models.cards import NETWORK_FILE, Basis, Card
-from hullcast.models.estimates import Estimates
-from hullcast.models.sessions import Session
+from hullcast.features.descriptors import Tensors
+from hullcast.models.cards import NETWORK_FILE, Card
+from hullcast.models.sessions import CPU, CUDA, RunSizes, Session, run_session
 
 if TYPE_CHECKING:
     from hullcast.models.registry import Registry
 
 
 class Model:
+    run_sizes: ClassVar[RunSizes]
+
     def __init__(self, card: Card, folder: Path, registry: "Registry") -> None:
         self.card = card
         # The card holds the network's checksum and the calibration, so this covers both.
@@ -29,29 +29,27 @@ class Model:
     def is_installed(self) -> bool:
         return True
 
+    @property
+    def run_size(self) -> int:
+        """How much work one run should take on."""
+        return self.run_sizes.gpu if self.registry.provider == CUDA else self.run_sizes.cpu
+
     @cached_property
     def session(self) -> Session:
+        """On the GPU, where there is one."""
+        return self._cpu_session if self.registry.provider == CPU else self._open(CUDA)
+
+    def run_network(self, inputs: Tensors, size: int) -> Tensors:
+        """On the device that is faster for a run of this size."""
+        session = self.session if size >= self.run_sizes.gpu_pays_from else self._cpu_session
+        self.registry.count_runs(self.card.name, 1, 0)
+        return run_session(session, inputs, is_large=size > 3 * self.run_sizes.cpu)
+
+    @cached_property
+    def _cpu_session(self) -> Session:
+        return self._open(CPU)
+
+    def _open(self, provider: str) -> Session:
         if hashlib.sha256(self.network.read_bytes()).hexdigest() != self.card.sha256:
             raise SetupError(f"{self.network} is not the file that its card describes.")
-        return self.registry.open_session(self.network)
-
-
-class EnergyModel(Protocol):
-    """Gives formation energies. It may be one network, or several that work together."""
-
-    @property
-    def card(self) -> Card:
-        """Of the model that the answers name, and whose calibration applies."""
-
-    @property
-    def fingerprint(self) -> str:
-        """Changes whenever the answers could."""
-
-    @property
-    def registry(self) -> "Registry": ...
-
-    def basis_of(self, material: Material) -> Basis:
-        """The finest thing about the material that the model uses."""
-
-    def estimate(self, materials: Sequence[Material]) -> Estimates:
-        """For materials that share a basis."""
+        return self.registry.open_session(self.network, provider)

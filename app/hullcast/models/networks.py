@@ -6,6 +6,7 @@ import numpy as np
 
 from hullcast.core.charge import can_be_neutral
 from hullcast.core.composition import Composition
+from hullcast.core.elements import WITH_STAND_INS
 from hullcast.core.families import families
 from hullcast.core.material import Material
 from hullcast.core.symmetry import CLASS_COUNTS, UNKNOWN_SYMMETRY
@@ -14,33 +15,30 @@ from hullcast.models import novelty
 from hullcast.models.cards import Basis
 from hullcast.models.estimates import Column, Estimates, LikelyGroups, rounded
 from hullcast.models.model import Model
-from hullcast.models.sessions import CPU, CUDA
+from hullcast.models.sessions import RunSizes
 
-# Atoms or elements in one run. On a CPU, enough to hide its overhead and few enough to stay in
-# cache. On a GPU, enough to hide the launch of each kernel.
-RUN_SIZES = {CPU: 512, CUDA: 8192}
-# Half of bulk modulus times atomic volume, for a typical solid, in eV.
-_ELASTIC_ENERGY = 5.0
 # In atoms. A larger formula is mostly a doped one, whose size and charge say nothing more.
 _LARGE_FORMULA = 100
 
 
 class Network(Model):
+    run_sizes = RunSizes(cpu=512, gpu=32_768, gpu_pays_from=400)  # atoms or elements
+
     def run(self, materials: Sequence[Material], **extra_inputs: np.ndarray) -> Tensors:
         """The network's outputs by name, a row for each material."""
-        names = [output.name for output in self.session.get_outputs()]
         runs = []
-        for part in _runs(materials, RUN_SIZES[self.registry.provider]):
+        for part, size in _runs(materials, self.run_size):
             inputs = featurize(self.card.descriptors, materials[part])
             inputs |= {name: values[part].astype("f") for name, values in extra_inputs.items()}
-            runs.append(self.session.run(names, inputs))
-        self.registry.count_runs(self.card.name, len(runs), len(materials))
-        columns = zip(names, zip(*runs, strict=True), strict=True)
-        return {name: np.concatenate(column) for name, column in columns}
+            runs.append(self.run_network(inputs, size))
+        self.registry.count_runs(self.card.name, 0, len(materials))
+        if len(runs) == 1:
+            return runs[0]
+        return {name: np.concatenate([run[name] for run in runs]) for name in runs[0]}
 
 
 class EnergyNetwork(Network):
-    """An `EnergyModel` that gives the energy and nothing else, as the papers' do."""
+    """Gives the energy and nothing else, as the papers' do."""
 
     def basis_of(self, material: Material) -> Basis:
         if self.card.requires == "structure":
@@ -90,11 +88,23 @@ class CompositionNetwork(EnergyNetwork):
 
     def hull_energies(self, materials: Sequence[Material]) -> Column:
         """The learned hull at each material's composition, in eV/atom."""
-        return rounded(self.run([Material(m.composition) for m in materials])["hull_energy"])
+        return rounded(
+            self.run([Material(self.learnt_like(m.composition)) for m in materials])["hull_energy"]
+        )
+
+    def learnt_like(self, composition: Composition) -> Composition:
+        """With a stand-in for any element that the network has not learnt."""
+        if self.card.supports(composition.numbers):
+            return composition
+        amounts = np.bincount(WITH_STAND_INS[list(composition.numbers)], composition.counts)
+        return Composition.of({z: int(amounts[z]) for z in np.flatnonzero(amounts).tolist()})
 
 
 class StructureNetwork(EnergyNetwork):
     """Learnt from relaxed cells alone, and so also says how far from relaxed a cell looks."""
+
+    # Its pooling grows with the square of a run.
+    run_sizes = Network.run_sizes._replace(gpu=8_192)
 
     def estimate(self, materials: Sequence[Material]) -> Estimates:
         outputs = self.run(materials)
@@ -102,7 +112,6 @@ class StructureNetwork(EnergyNetwork):
         strains, contacts = outputs["log_strain"], outputs["closest_contact"]
         for own, strain, contact in zip(notices, strains.tolist(), contacts.tolist(), strict=True):
             own.extend(novelty.unrelaxed_signs(strain, contact))
-        elastic_energies = _ELASTIC_ENERGY * strains.astype(float) ** 2
         return Estimates(
             self.card,
             "structure",
@@ -113,8 +122,7 @@ class StructureNetwork(EnergyNetwork):
                 "log_spread": outputs["log_spread"],
                 **families([material.composition for material in materials]),
             },
-            added_errors=elastic_energies,
-            elastic_energies=elastic_energies,
+            added_errors=novelty.ELASTIC_ENERGY * strains.astype(float) ** 2,
         )
 
 
@@ -129,19 +137,21 @@ def _doubts(compositions: Sequence[Composition], outputs: Tensors) -> Tensors:
     """What tells a lucky error of the network, among a screen's thousands, from a real compound."""
     atoms = [min(sum(composition.counts), _LARGE_FORMULA) for composition in compositions]
     pairs = zip(compositions, atoms, strict=True)
-    return {
+    # Only an ensemble has members that can disagree.
+    disagreement = outputs.get("disagreement")
+    ensemble = {} if disagreement is None else {"log_disagreement": np.log(disagreement + 0.01)}
+    return ensemble | {
         "log_spread": outputs["log_spread"],
-        "log_disagreement": np.log(outputs["disagreement"] + 0.01),
         "log_atoms": np.log(atoms),
         "unbalanced": np.array([n < _LARGE_FORMULA and not can_be_neutral(c) for c, n in pairs]),
         "log_top_probability": np.log(outputs["top_probabilities"][:, 0]),
     }
 
 
-def _runs(materials: Sequence[Material], run_size: int) -> Iterator[slice]:
+def _runs(materials: Sequence[Material], run_size: int) -> Iterator[tuple[slice, int]]:
     start = size = 0
     for end, material in enumerate(materials, 1):
         size += len((material.crystal or material.composition).numbers)
         if size >= run_size or end == len(materials):
-            yield slice(start, end)
+            yield slice(start, end), size
             start, size = end, 0

@@ -1,4 +1,4 @@
-"""Signs that a material is far from what a model learnt from. Each widens its interval."""
+"""Signs that a material is far from what a model learnt from. `flags` has their effects."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,7 +8,6 @@ from hullcast.core.composition import Composition
 from hullcast.core.elements import SYMBOLS
 from hullcast.core.errors import Notice
 from hullcast.core.material import Material
-from hullcast.features.vacuum import has_vacuum
 from hullcast.models.cards import Card
 
 _RARE_ELEMENT_SHARE = 0.0036
@@ -18,12 +17,13 @@ _UNLIKELY_SPACE_GROUP = 2e-5
 _IMPLAUSIBLE_LOGIT = 1.5
 _SMALLEST_USUAL_FRACTION = 0.005
 _MOST_USUAL_ELEMENTS = 7
-_STRAINED = 0.1  # logarithm of the volume over the relaxed volume
+# Half of bulk modulus times atomic volume, for a typical solid, in eV.
+ELASTIC_ENERGY = 5.0
+# The logarithm of the volume over the relaxed one, at which the strain alone costs 0.025 eV/atom.
+_STRAINED = (0.025 / ELASTIC_ENERGY) ** 0.5
 _CLOSE_CONTACT = 0.6  # of the sum of the covalent radii
 
-_WIDENING_PER_SIGN = 1.5
-
-_VACUUM = Notice(
+VACUUM = Notice(
     code="sparse_cell",
     message="The cell holds a vacuum, so it is a slab, a sheet or a molecule, and no bulk crystal. "
     "It is not relaxed, its energy is rough, and it gets no chance of being stable.",
@@ -50,7 +50,6 @@ def notices(
         [
             *_composition_signs(material.composition, rare_elements, logit),
             *_symmetry_signs(material.symmetry.space_group, card, probability),
-            *([_VACUUM] if material.crystal and has_vacuum(material.crystal) else []),
         ]
         for material, logit, probability in zip(materials, *opinions, strict=True)
     ]
@@ -72,11 +71,6 @@ def unrelaxed_signs(log_strain: float, closest_contact: float) -> Iterator[Notic
             f"this cell. Check the coordinates. {remedy}"
         )
         yield Notice(code="close_contact", message=message)
-
-
-def widening(notices: Sequence[Sequence[Notice]]) -> np.ndarray:
-    """The factor by which each interval grows."""
-    return np.array([_WIDENING_PER_SIGN ** len(signs) for signs in notices])
 
 
 def _composition_signs(

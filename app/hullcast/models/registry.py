@@ -22,7 +22,7 @@ from hullcast.models.networks import (
     StructureNetwork,
 )
 from hullcast.models.potentials import NequixPotential, PotentialModel
-from hullcast.models.sessions import CPU, Device, Session, choose_provider, open_session
+from hullcast.models.sessions import CPU, CUDA, Device, Session, choose_provider, open_session
 from hullcast.models.type_ranker import TypeRanker
 
 logger = logging.getLogger(__name__)
@@ -39,6 +39,7 @@ NEQUIX_MODEL = "nequix-oam"
 TYPES_MODEL = "structure-types"
 # The paper's hull network takes a formation energy, which this model predicts for it.
 ENERGY_MODEL_OF_HULL_NETWORK = "dnn-space-group"
+_ATOMS_AT_ONCE = {CPU: 2_000, CUDA: 40_000}
 
 
 class Registry:
@@ -54,12 +55,13 @@ class Registry:
         data_dir: Path | None = None,
         count_runs: RunCounter = lambda *_: None,
     ) -> None:
-        self.data_dir, self.count_runs, self._device = data_dir, count_runs, device
+        self.data_dir, self.count_runs, self.device = data_dir, count_runs, device
         self.has_fallen_back = False
         cards = sorted(folder.glob(f"*/{CARD_FILE}"))
         if not cards:
             raise SetupError(f"{folder} holds no models. Each is a subfolder with a {CARD_FILE}.")
-        self.own = [self._open(card.parent) for card in cards]
+        opened = (self._open(card.parent) for card in cards)
+        self.own = [model for model in opened if not _is_outdated_copy(model)]
         is_shipped = folder.resolve() == SHIPPED_MODELS.resolve()
         shipped = [] if is_shipped else Registry(SHIPPED_MODELS, device, data_dir, count_runs).own
         self._models = {model.card.name: model for model in (*shipped, *self.own)}
@@ -97,6 +99,10 @@ class Registry:
         return self.get(COMPOSITION_MODEL, CompositionNetwork)
 
     @property
+    def potential(self) -> PotentialModel:
+        return self.get(POTENTIAL_MODEL, PotentialModel)
+
+    @property
     def types(self) -> TypeRanker:
         return self.get(TYPES_MODEL, TypeRanker)
 
@@ -105,7 +111,12 @@ class Registry:
         """The execution provider that really runs the models."""
         model = self.composition
         sample = featurize(model.card.descriptors, [Material(Composition.of({11: 1, 17: 1}))])
-        return choose_provider(self._device, model.network, sample)
+        return choose_provider(self.device, model.network, sample)
+
+    @property
+    def atoms_at_once(self) -> int:
+        """How many atoms should relax together. They all stay in memory, with their bonds."""
+        return _ATOMS_AT_ONCE[self.provider]
 
     @property
     def running_provider(self) -> str:
@@ -113,11 +124,11 @@ class Registry:
         has_fallen_back = any(model.registry.has_fallen_back for model in self)
         return CPU if has_fallen_back else self.provider
 
-    def open_session(self, network: Path) -> Session:
+    def open_session(self, network: Path, provider: str) -> Session:
         """A GPU that worked at start-up may be full, or gone, when a model is first used."""
-        session = open_session(network, self.provider)
-        if self.provider not in session.get_providers():
-            if self._device == "cuda":
+        session = open_session(network, provider)
+        if provider not in session.get_providers():
+            if self.device == "cuda":
                 raise SetupError(f"HULLCAST_DEVICE is cuda, but CUDA can't run {network}.")
             logger.warning("CUDA can't run %s, so the CPU does.", network.parent.name)
             self.has_fallen_back = True
@@ -132,6 +143,12 @@ class Registry:
         if card.name != folder.name:
             raise SetupError(f"The folder {folder} must be named {card.name}.")
         return _kind_of(card)(card, folder, self)
+
+
+def _is_outdated_copy(model: Model) -> bool:
+    """Nequix is the same in every folder, and 0.2 calibrated it beside models that are gone."""
+    widths = model.card.calibration.log_half_widths.get("relaxed", {})
+    return isinstance(model, NequixPotential) and "log_structure_spread" in widths
 
 
 def _kind_of(card: Card) -> type[Model]:

@@ -5,11 +5,12 @@ import os
 import re
 import shutil
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from io import StringIO
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from hullcast.core.errors import SetupError
 from hullcast.features.descriptors import Tensors
@@ -28,6 +29,18 @@ CUDA = "CUDAExecutionProvider"
 _LONGEST_REASON = 700
 _COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*m")
 
+# One large cell can take gigabytes, so such runs take turns.
+_LARGE_RUN = threading.Lock()
+
+
+class RunSizes(NamedTuple):
+    """In a network's own unit of work, such as bonds."""
+
+    cpu: int  # enough to hide a run's overhead, and few enough to stay in cache
+    gpu: int  # enough to keep it busy, in a few gigabytes
+    # A run on a GPU takes 5 ms or more however small it is, in which a core does about this much.
+    gpu_pays_from: int
+
 
 def open_session(network: Path, provider: str, *, threads: int = 1) -> Session:
     """One thread by default: requests run side by side, and a pool for each would only fight."""
@@ -40,11 +53,26 @@ def open_session(network: Path, provider: str, *, threads: int = 1) -> Session:
     return session
 
 
-def returning_memory() -> onnxruntime.RunOptions:
-    """For a large run on the CPU. A session otherwise keeps the most that it has ever needed."""
+def run_session(session: Session, inputs: Tensors, *, is_large: bool = False) -> Tensors:
+    """The outputs by name. Inputs that the network doesn't take are left out."""
+    try:
+        return _run(session, inputs, is_large=is_large)
+    except Exception as error:  # ONNX Runtime's exceptions share no narrower base
+        if re.search(r"(?i)failed to allocate|bad.alloc|out of memory", str(error)):
+            raise MemoryError from error
+        raise
+
+
+def _run(session: Session, inputs: Tensors, *, is_large: bool) -> Tensors:
+    names = [output.name for output in session.get_outputs()]
+    feed = {tensor.name: inputs[tensor.name] for tensor in session.get_inputs()}
+    if not is_large or session.get_providers()[0] != CPU:
+        return dict(zip(names, session.run(names, feed), strict=True))
+    # A session otherwise keeps the most memory that it has ever needed.
     options = onnxruntime.RunOptions()
     options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
-    return options
+    with _LARGE_RUN:
+        return dict(zip(names, session.run(names, feed, options), strict=True))
 
 
 def choose_provider(device: Device, network: Path, sample: Tensors) -> str:

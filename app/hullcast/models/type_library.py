@@ -6,18 +6,20 @@ A sublattice is the set of sites that one element fills in a type's crystals.
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from functools import cache
+from functools import lru_cache
 from typing import Self
 
-import moyopy
 import numpy as np
 from numpy.typing import NDArray
 from pymatgen.core import Lattice
 
 from hullcast.core.material import Crystal
+from hullcast.core.orbits import Operations
+from hullcast.core.space_group import primitive_operations, with_operations
 from hullcast.features.volumes import volume_shares
 
 _SAME_POSITION = 1e-3  # in fractional coordinates
+_USUAL_SPACING = 2.7  # Å
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,24 +62,31 @@ class TypeLibrary:
 
     def build(self, kind: int, site_numbers: Sequence[int]) -> Crystal:
         """The type with an element on each site, at the volume that those elements should take."""
-        rotations, shifts = primitive_operations(int(self.space_groups[kind]))
-        coords, counts = [], []
-        for position in self.positions[self.sites(kind)]:
-            images = (rotations @ position + shifts) % 1.0
-            gaps = images[:, None] - images
-            is_same = np.abs(gaps - gaps.round()).max(axis=2) < _SAME_POSITION
-            coords.append(images[is_same.argmax(axis=1) == np.arange(len(images))])
-            counts.append(len(coords[-1]))
-        numbers = np.repeat(site_numbers, counts)
-        # VASP needs each element's atoms together.
-        order = np.argsort(numbers, stable=True)
-        volume = self.volume_factors[kind] * volume_shares(numbers) @ self.atomic_volumes
-        lattice = Lattice.from_parameters(*self.cells[kind]).matrix * volume ** (1 / 3)
-        return Crystal(lattice, numbers[order], np.concatenate(coords)[order])
+        sites = _unit_cell(self, kind)
+        numbers = np.array(site_numbers)[sites.numbers]
+        scale = (self.volume_factors[kind] * self.atomic_volume(numbers)) ** (1 / 3)
+        return Crystal(sites.lattice * scale, numbers, sites.frac_coords, sites.orbits)
+
+    def atomic_volume(self, numbers: NDArray[np.int64]) -> float:
+        """In Å³, for each atom of a typical crystal of these atoms."""
+        return float(volume_shares(numbers) @ self.atomic_volumes)
 
 
-@cache
-def primitive_operations(space_group: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """They take fractional coordinates x to `rotation @ x + shift`."""
-    operations = moyopy.operations_from_number(space_group, primitive=True)
-    return np.array(operations.rotations, dtype=float), np.array(operations.translations)
+@lru_cache(maxsize=2_000)
+def _unit_cell(library: TypeLibrary, kind: int) -> Crystal:
+    """With a volume of 1 for each atom, and each atom's site for its number."""
+    operations = primitive_operations(int(library.space_groups[kind]))
+    orbits = [orbit_of(position, operations) for position in library.positions[library.sites(kind)]]
+    sites = np.arange(len(orbits)).repeat(list(map(len, orbits)))
+    lattice = Lattice.from_parameters(*library.cells[kind]).matrix
+    # The symmetry is imposed at a real crystal's size, for which its tolerances are meant.
+    cell = with_operations(Crystal(lattice * _USUAL_SPACING, sites, np.vstack(orbits)), operations)
+    return cell.scaled(1 / _USUAL_SPACING)
+
+
+def orbit_of(position: NDArray[np.float64], operations: Operations) -> NDArray[np.float64]:
+    """The distinct images of a position."""
+    images = (position @ operations.matrices + operations.shifts) % 1.0
+    gaps = images[:, None] - images
+    is_same = np.abs(gaps - gaps.round()).max(axis=2) < _SAME_POSITION
+    return np.asarray(images[is_same.argmax(axis=1) == np.arange(len(images))])

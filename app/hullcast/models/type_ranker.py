@@ -4,17 +4,20 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import permutations
+from itertools import chain, permutations
 from math import gcd
 
 import numpy as np
 
+from hullcast.core.arrays import offsets
 from hullcast.core.composition import Composition
+from hullcast.core.elements import WITH_STAND_INS
 from hullcast.core.errors import SetupError
 from hullcast.features.descriptors import Tensors
 from hullcast.models.assignments import Assignment, Assignments
 from hullcast.models.cards import LIBRARY_FILE
 from hullcast.models.model import Model
+from hullcast.models.sessions import RunSizes
 from hullcast.models.type_library import TypeLibrary
 
 # In log-odds. The network has seen no derived assignment, and rates each as it would its type.
@@ -29,6 +32,8 @@ _MOST_ORDERED_ELEMENTS = 5
 
 
 class TypeRanker(Model):
+    run_sizes = RunSizes(cpu=2_000, gpu=100_000, gpu_pays_from=2_000)  # assignments
+
     @cached_property
     def library(self) -> TypeLibrary:
         path = self.network.with_name(LIBRARY_FILE)
@@ -67,9 +72,25 @@ class TypeRanker(Model):
         return {size: sorted(o for o in orders if len(o) == size) for size in set(map(len, orders))}
 
     def rank(
-        self, composition: Composition, space_group: int | None = None
-    ) -> list[tuple[Assignment, float]]:
-        """Every assignment that fits, likeliest first, with its log-odds against the first."""
+        self, compositions: Sequence[Composition], space_group: int | None = None
+    ) -> list[list[tuple[Assignment, float]]]:
+        """For each, every assignment that fits with its score in log-odds, likeliest first."""
+        fitting = [self._fitting(composition, space_group) for composition in compositions]
+        found, scores = list(chain.from_iterable(fitting)), [np.zeros(0)]
+        for start in range(0, len(found), self.run_size):
+            run = found[start : start + self.run_size]
+            scores += self.run_network(ranker_inputs(run, self.library.profiles), len(run)).values()
+        self.registry.count_runs(self.card.name, 0, len(compositions))
+        penalties = _DERIVED_PENALTY * np.array([assignment.is_derived for assignment in found])
+        # Rounded, so that the order of equivalent assignments doesn't hang on the processor.
+        odds = (np.concatenate(scores) - penalties).round(3)
+        by_formula = np.split(odds, offsets([len(own) for own in fitting])[1:-1])
+        return [
+            [(own[row], float(own_odds[row])) for row in np.argsort(-own_odds, stable=True)]
+            for own, own_odds in zip(fitting, by_formula, strict=True)
+        ]
+
+    def _fitting(self, composition: Composition, space_group: int | None) -> list[Assignment]:
         groups = self.library.space_groups
         found = [
             assignment
@@ -77,15 +98,7 @@ class TypeRanker(Model):
             for assignment in ways(composition)
             if space_group in (None, groups[assignment.kind])
         ]
-        if not found:
-            return []
-        found = sorted(found, key=lambda assignment: assignment.kind)[:_MOST_ASSIGNMENTS]
-        (scores,) = self.session.run(None, ranker_inputs(found, self.library.profiles))
-        self.registry.count_runs(self.card.name, 1, 1)
-        scores = scores - _DERIVED_PENALTY * np.array([a.is_derived for a in found])
-        # Rounded, so that the order of equivalent assignments doesn't hang on the processor.
-        scores = (scores - scores.max()).round(3)
-        return [(found[row], float(scores[row])) for row in np.argsort(-scores, stable=True)]
+        return sorted(found, key=lambda assignment: assignment.kind)[:_MOST_ASSIGNMENTS]
 
 
 def ranker_inputs(assignments: Sequence[Assignment], profiles: np.ndarray) -> Tensors:
@@ -94,7 +107,7 @@ def ranker_inputs(assignments: Sequence[Assignment], profiles: np.ndarray) -> Te
     is_used = np.arange(lengths.max()) < lengths[:, None]
     numbers, sublattices = np.zeros((2, *is_used.shape), np.int32)
     shares = np.zeros(is_used.shape, np.float32)
-    numbers[is_used] = [z for assignment in assignments for z in assignment.numbers]
+    numbers[is_used] = WITH_STAND_INS[[z for a in assignments for z in a.numbers]]
     sublattices[is_used] = [part.sublattice for a in assignments for part in a.parts]
     shares[is_used] = [part.share for a in assignments for part in a.parts]
     return {

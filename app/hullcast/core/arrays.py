@@ -1,0 +1,22 @@
+"""Names for the arrays that recur, and the arithmetic of runs laid end to end."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+
+def offsets(counts: NDArray[np.integer] | list[int]) -> Integers:
+    """Where each run begins, and last where they all end."""
+    firsts = np.zeros(len(counts) + 1, dtype=np.int64)
+    np.cumsum(counts, out=firsts[1:])
+    return firsts
+
+
+def row_places(rows: NDArray[np.integer], count: int) -> tuple[Integers, int]:
+    """For items sorted by row: the flat place of each in a (count, width) table, and the width."""
+    lengths = np.bincount(rows, minlength=count)
+    width = max(int(lengths.max()), 1)
+    return np.arange(len(rows)) + (np.arange(count) * width - offsets(lengths)[:-1])[rows], width

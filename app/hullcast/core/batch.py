@@ -1,0 +1,89 @@
+"""Many crystals as one set of flat arrays."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self, SupportsIndex, cast
+
+import numpy as np
+
+from hullcast.core.arrays import Floats, Integers, offsets
+from hullcast.core.composition import Composition
+from hullcast.core.material import Crystal
+from hullcast.core.orbits import Orbits
+from hullcast.core.space_group import symmetrized
+
+
+@dataclass(frozen=True, eq=False)
+class CrystalBatch:
+    """Atoms and centres count through the whole batch. `Orbits` explains the matrices."""
+
+    # A row for each crystal.
+    compositions: Sequence[Composition]
+    orbits: Sequence[Orbits]
+    lattices: Floats  # Å
+    strain_projectors: Floats
+    first_atoms: Integers  # (crystals + 1,)
+    first_centres: Integers  # (crystals + 1,)
+    # A row for each atom.
+    numbers: Integers
+    frac_coords: Floats
+    atom_centres: Integers
+    rotations: Floats
+    # A row for each centre.
+    centre_atoms: Integers
+    owners: Integers  # its crystal
+    orbit_sizes: Floats
+    site_projectors: Floats
+
+    @classmethod
+    def of(cls, crystals: Iterable[Crystal]) -> Self:
+        """Finds the symmetry of those that don't carry theirs."""
+        cells = list(map(symmetrized, crystals))
+        orbits = [cast("Orbits", cell.orbits) for cell in cells]
+        atoms, centres = [len(o.of_atom) for o in orbits], [len(o.centres) for o in orbits]
+        first_atoms, first_centres = offsets(atoms), offsets(centres)
+        atom_centres = np.concatenate([o.of_atom for o in orbits])
+        atom_centres += first_centres[:-1].repeat(atoms)
+        return cls(
+            [cell.composition for cell in cells],
+            orbits,
+            np.array([cell.lattice for cell in cells], dtype=float),
+            np.array([o.strain_projector for o in orbits]),
+            first_atoms,
+            first_centres,
+            np.concatenate([cell.numbers for cell in cells], dtype=np.int64),
+            np.ascontiguousarray(np.concatenate([cell.frac_coords for cell in cells]), float),
+            atom_centres,
+            np.concatenate([o.rotations for o in orbits]),
+            np.concatenate([o.centres for o in orbits]) + first_atoms[:-1].repeat(centres),
+            np.arange(len(cells)).repeat(centres),
+            np.bincount(atom_centres).astype(float),
+            np.concatenate([o.site_projectors for o in orbits]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.lattices)
+
+    def __getitem__(self, row: SupportsIndex) -> Crystal:
+        row = int(row)
+        atoms = slice(self.first_atoms[row], self.first_atoms[row + 1])
+        cell = self.lattices[row].copy(), self.numbers[atoms], self.frac_coords[atoms].copy()
+        return Crystal(*cell, self.orbits[row])
+
+    @property
+    def atom_counts(self) -> Integers:
+        return self.first_atoms[1:] - self.first_atoms[:-1]
+
+    @property
+    def volumes(self) -> Floats:
+        """In Å³."""
+        return np.asarray(np.abs(np.linalg.det(self.lattices)))
+
+    def mean_of_atoms(self, values: Floats) -> Floats:
+        """For each crystal, from a value for each atom."""
+        return np.asarray(np.add.reduceat(values, self.first_atoms[:-1]) / self.atom_counts)
+
+    def scaled(self, factors: Floats) -> Self:
+        """A copy, with each crystal's lengths multiplied by its factor."""
+        lattices = self.lattices * factors[:, None, None]
+        return replace(self, lattices=lattices, frac_coords=self.frac_coords.copy())

@@ -1,0 +1,1 @@
+"""Takes batches of crystals down to their energy minima."""
