@@ -29,6 +29,7 @@ STRUCTURES_FILE = "mp-structures.parquet"
 REFERENCES_FILE = "reference-phases.csv"
 PUBLIC_REFERENCES_FILE = "MP_stable_formula_20220807.csv"
 NEW_COMPOUNDS_FILE = "wbm.parquet"
+GENERATED_FILE = "generated.parquet"
 SOURCE_FILE = "source.txt"
 
 # The tables that the shipped models learnt from have no such file.
@@ -95,7 +96,10 @@ class Searched(NamedTuple):
     composition: Composition
     expected_space_group: int  # by the network that proposed it
     space_group: int  # 0 where no structure was found
-    formation_energy: float  # eV/atom; NaN where no structure was found
+    # In eV/atom, and NaN where no structure was found. It leaves out the `surplus_correction`,
+    # by which MP2020 would flatter uncharged anions.
+    formation_energy: float
+    surplus_correction: float = 0.0
 
 
 def take_rows(tensors: Tensors, rows: NDArray[np.integer]) -> Tensors:
@@ -127,6 +131,8 @@ def held_out_compositions(folder: Path) -> set[Composition]:
         for name in (PHASES_FILE, STRUCTURES_FILE, NEW_COMPOUNDS_FILE)
         if (folder / name).is_file()
     ]
+    if (folder / GENERATED_FILE).is_file():
+        tables.append(pd.read_parquet(folder / GENERATED_FILE, columns=["formula"]))
     return {composition_of(formula) for table in tables for formula in table.formula}
 
 

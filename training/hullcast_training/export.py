@@ -19,14 +19,8 @@ _THREAD_COUNTS = (1, 4)
 _RAGGED = (
     *("elements", "fractions", "pooling"),
     *("part_elements", "part_shares", "part_profiles"),
-    *(
-        "bond_vectors",
-        "bond_sites",
-        "site_bonds",
-        "site_bond_mask",
-        "centre_sites",
-        "centre_site_mask",
-    ),
+    *("bond_vectors", "bond_centres", "bond_reverses", "bond_sites"),
+    *("site_bonds", "site_bond_mask", "centre_sites", "centre_site_mask"),
 )
 
 

@@ -8,14 +8,17 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 from tqdm import tqdm
 
+from hullcast.core.batch import CrystalBatch
 from hullcast.core.composition import Composition
 from hullcast.core.elements import by_electronegativity
 from hullcast.core.material import Material
-from hullcast.discovery.structure_search import Effort, search_structures
+from hullcast.core.space_group import space_group_of
+from hullcast.discovery.structure_search import Budget, search_library
 from hullcast.models.networks import CompositionNetwork
 from hullcast.models.registry import Registry
-from hullcast.prediction.questions import relaxing_model
+from hullcast.thermo.surplus_anions import surplus_corrections
 from hullcast_training.data import Rows, Searched, element_rows
+from hullcast_training.negatives import implied_hull
 
 _SIZES, _SIZE_CHANCES = (2, 3, 4, 5), (0.05, 0.45, 0.46, 0.04)
 # How often an element of a known compound's system gives way to another.
@@ -26,7 +29,8 @@ _GRID_DRAWS, _TYPE_DRAWS = 300, 200
 _PER_SYSTEM = 3
 # Of the noise on the log-odds, which lets the second rank be labelled too.
 _TEMPERATURE = 0.6
-_EFFORT = Effort(sites=50, least_log_odds=-6.0, fewest_cells=2)
+_BUDGET = Budget(sites=60, least_log_odds=-7.0, fewest_cells=2)
+_AT_ONCE = 125
 
 
 class Proposals:
@@ -35,7 +39,8 @@ class Proposals:
     def __init__(self, train: Rows, held_out: Collection[Composition], searcher: Registry) -> None:
         self._searcher = searcher
         self._excluded = {material.composition for material in train}.union(held_out)
-        cards = [searcher[name].card for name in ("potential", "structure", "structure-types")]
+        cards = [searcher[name].card for name in ("potential", "structure-types")]
+        self._hull = implied_hull(train.lowest(None))
         rows = {z: n for z, n in element_rows(train).items() if all(c.supports([z]) for c in cards)}
         self._elements, chances = np.array(list(rows)), np.sqrt(list(rows.values()))
         self._chances = chances / chances.sum()
@@ -45,14 +50,14 @@ class Proposals:
     def searched(
         self, proposer: CompositionNetwork, count: int, rng: np.random.Generator
     ) -> list[Searched]:
-        found: list[Searched] = []
-        with tqdm(desc="searches", total=count, leave=False, disable=None) as bar:
-            # A small data set's few systems may have nothing left to propose.
-            for _ in range(count):
-                if len(found) < count:
-                    found += (self._search(*pair) for pair in self._proposed(proposer, rng))
-                    bar.update(min(len(found), count) - bar.n)
-        return found[:count]
+        proposed: list[tuple[Composition, int]] = []
+        # A small data set's few systems may have nothing left to propose.
+        for _ in range(count):
+            if len(proposed) < count:
+                proposed += self._proposed(proposer, rng)
+        del proposed[count:]
+        starts = tqdm(range(0, len(proposed), _AT_ONCE), "searches", leave=False, disable=None)
+        return [row for start in starts for row in self._search(proposed[start : start + _AT_ONCE])]
 
     def _proposed(
         self, proposer: CompositionNetwork, rng: np.random.Generator
@@ -86,13 +91,16 @@ class Proposals:
         distinct = dict.fromkeys(Composition.of(dict(zip(system, c, strict=True))) for c in counts)
         return [composition for composition in distinct if composition not in self._excluded]
 
-    def _search(self, composition: Composition, expected_group: int) -> Searched:
-        model = relaxing_model(self._searcher, composition, None)
-        estimates = search_structures(
-            self._searcher.types, model, composition, wanted=1, effort=_EFFORT
-        ).estimates
-        if estimates is None:
-            return Searched(composition, expected_group, 0, np.nan)
-        row = int(estimates.energies.argmin())
-        group = estimates.materials[row].symmetry.class_at("space_group")
-        return Searched(composition, expected_group, group, float(estimates.energies[row]))
+    def _search(self, proposed: Sequence[tuple[Composition, int]]) -> Iterator[Searched]:
+        compositions = [composition for composition, _ in proposed]
+        searches = search_library(self._searcher, compositions, _BUDGET)
+        hull = self._hull.hull_at(compositions)
+        for (composition, expected), found, point in zip(proposed, searches, hull, strict=True):
+            if not found.trials:
+                yield Searched(composition, expected, 0, np.nan)
+                continue
+            best = min(found.trials, key=lambda trial: trial.energy)
+            cell = CrystalBatch.of([best.crystal])
+            (surplus,), _ = surplus_corrections([composition], cell, [point])
+            group = space_group_of(best.crystal) or 1
+            yield Searched(composition, expected, group, best.energy + surplus, surplus)

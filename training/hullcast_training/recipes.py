@@ -1,6 +1,6 @@
 """What each shipped model is, and how it is trained."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -38,8 +38,7 @@ class Recipe:
     descriptors: tuple[str, ...]
     epochs: int
     setup: Callable[["Recipe", Rows, Rows], TrainingSetup]
-    graph: Callable[[Sequence[keras.Model]], Graph] = plain_graph
-    members: int = 1
+    graph: Callable[[keras.Model], Graph] = plain_graph
     # A short second training, of a network that wraps the trained one.
     second_stage: Callable[[keras.Model, Rows, Rows], TrainingSetup] | None = None
     predicts: Target = "formation_energy"
@@ -89,14 +88,13 @@ RECIPES = {
     for recipe in (
         Recipe(
             "composition",
-            "The default for formulas, with or without symmetry: an ensemble of attention networks "
+            "The default for formulas, with or without symmetry: an attention network "
             "over elements. Also gives the learned hull and the likely space groups.",
             "formula",
             ("element_lists", *CLASS_COUNTS),
-            epochs=48,
+            epochs=80,
             setup=lambda _, train, validation: composition_setup(train, validation),
             graph=composition_graph,
-            members=3,
         ),
         Recipe(
             "structure",

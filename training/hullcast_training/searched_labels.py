@@ -16,9 +16,9 @@ import numpy as np
 import pandas as pd
 
 from hullcast.models.cards import CARD_FILE, Card
+from hullcast.models.networks import CompositionNetwork
 from hullcast.models.registry import (
     COMPOSITION_MODEL,
-    NEQUIX_MODEL,
     POTENTIAL_MODEL,
     TYPES_MODEL,
     Registry,
@@ -33,6 +33,7 @@ from hullcast_training.data import (
 from hullcast_training.networks.composition_training import composition_setup
 from hullcast_training.proposals import Proposals
 from hullcast_training.recipes import RECIPES
+from hullcast_training.taught_labels import Taught, taught_labels
 from hullcast_training.train import train_model
 
 logger = logging.getLogger(__name__)
@@ -53,18 +54,24 @@ class SearchedLabels:
     epochs: int
     seed: int
 
-    def make_composition(self, models: Path) -> Card:
-        searched = self.label()
-        card = self._train(searched, models, RECIPES[COMPOSITION_MODEL].members, self.epochs)
-        credit = (
+    def make_composition(self, models: Path, teacher: CompositionNetwork | None = None) -> Card:
+        searched, taught = self.label(), None
+        credit = bool(searched) * (
             f" It also learnt from {len(searched):,} formulas that structure searches "
-            f"model-labelled, with {' and '.join(self._potentials)}."
+            f"model-labelled, with {POTENTIAL_MODEL} {self.searcher.potential.card.version}."
         )
+        if teacher:
+            train, held_out = read_phases(self.data, "train"), held_out_compositions(self.data)
+            taught = taught_labels(train, held_out, teacher, self.seed)
+            credit += (
+                f" {len(taught.rows):,} formulas of the train split with an element swapped were "
+                f"model-labelled by its teacher, {COMPOSITION_MODEL} {teacher.card.version}."
+            )
+        card = self._train(searched, models, self.epochs, taught)
+        options = f" --searches {self.searches}" + " --teacher MODELS" * bool(teacher)
         update = {
-            "training_command": f"{card.training_command} --searches {self.searches}",
-            "data": card.data.model_copy(
-                update={"source": card.data.source + credit * bool(searched)}
-            ),
+            "training_command": card.training_command + options,
+            "data": card.data.model_copy(update={"source": card.data.source + credit}),
         }
         card = card.model_copy(update=update)
         card.write_to(models / card.name)
@@ -98,32 +105,32 @@ class SearchedLabels:
     def _scout(self, number: int, searched: Sequence[Searched]) -> Registry:
         folder = self._folder / f"scout{number}"
         if not (folder / COMPOSITION_MODEL / CARD_FILE).exists():
-            self._train(searched, folder, 1, min(self.epochs, _SCOUT_EPOCHS))
+            self._train(searched, folder, min(self.epochs, _SCOUT_EPOCHS))
         return Registry(folder)
 
-    def _train(self, searched: Sequence[Searched], models: Path, members: int, epochs: int) -> Card:
+    def _train(
+        self, searched: Sequence[Searched], models: Path, epochs: int, taught: Taught | None = None
+    ) -> Card:
         recipe = replace(
             RECIPES[COMPOSITION_MODEL],
-            members=members,
-            setup=lambda _, train, validation: composition_setup(train, validation, searched),
+            setup=lambda _, train, validation: composition_setup(
+                train, validation, searched, taught
+            ),
         )
+        lessons = f"-and-{taught.rows.formation_energy.sum():.3f}" if taught else ""
         return train_model(
             recipe,
             data=self.data,
             models=models,
-            checkpoints=self._folder / f"with-{len(searched)}",
+            checkpoints=self._folder / f"with-{len(searched)}{lessons}",
             epochs=epochs,
             seed=self.seed,
         )
 
     @cached_property
-    def _potentials(self) -> list[str]:
-        return [n for n in (POTENTIAL_MODEL, NEQUIX_MODEL) if self.searcher[n].is_installed]
-
-    @cached_property
     def _folder(self) -> Path:
         """Only the same run, on the same data and with the same searches, resumes."""
-        versions = [self.searcher[name].card.version for name in (TYPES_MODEL, *self._potentials)]
+        versions = [self.searcher[name].card.version for name in (TYPES_MODEL, POTENTIAL_MODEL)]
         facts = f"{versions} {min(self.epochs, _SCOUT_EPOCHS)}".encode()
         digest = hashlib.sha256((self.data / PHASES_FILE).read_bytes() + facts).hexdigest()[:8]
         return self.checkpoints / f"composition-seed{self.seed}-{self.searches}searches-{digest}"

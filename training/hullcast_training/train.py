@@ -37,27 +37,19 @@ def train_model(
         check_row_count(len(rows), recipe.name, split)
     # A checkpoint is only resumed by the same run on the same labels.
     labels = hashlib.sha256(train.formation_energy.tobytes()).hexdigest()[:8]
-    members = []
-    for member_seed in range(seed, seed + recipe.members):
-        keras.utils.set_random_seed(member_seed)
-        setup = recipe.setup(recipe, train, validation)
-        checkpoint = checkpoints / f"{recipe.name}-seed{member_seed}-{epochs}epochs-{labels}.npz"
-        fit(setup, epochs=epochs, seed=member_seed, checkpoint=checkpoint)
-        if recipe.second_stage:
-            keras.utils.set_random_seed(member_seed)
-            setup = recipe.second_stage(setup.network, train, validation)
-            checkpoint = checkpoint.with_stem(f"{checkpoint.stem}-stage2")
-            fit(
-                setup,
-                epochs=min(epochs, _SECOND_STAGE_EPOCHS),
-                seed=member_seed,
-                checkpoint=checkpoint,
-            )
-        members.append(setup.network)
+    keras.utils.set_random_seed(seed)
+    setup = recipe.setup(recipe, train, validation)
+    checkpoint = checkpoints / f"{recipe.name}-seed{seed}-{epochs}epochs-{labels}.npz"
+    fit(setup, epochs=epochs, seed=seed, checkpoint=checkpoint)
+    if recipe.second_stage:
+        keras.utils.set_random_seed(seed)
+        setup = recipe.second_stage(setup.network, train, validation)
+        checkpoint = checkpoint.with_stem(f"{checkpoint.stem}-stage2")
+        fit(setup, epochs=min(epochs, _SECOND_STAGE_EPOCHS), seed=seed, checkpoint=checkpoint)
 
     compared = np.random.default_rng(0).permutation(len(validation))[:_COMPARED_ROWS]
     samples = [recipe.inputs(validation.take(rows)) for rows in (compared, compared[:1])]
-    network = export(recipe.graph(members), samples)
+    network = export(recipe.graph(setup.network), samples)
     card = Card(
         name=recipe.name,
         description=recipe.description,

@@ -18,27 +18,23 @@ from hullcast.models.registry import (
     TYPES_MODEL,
     Registry,
 )
-from hullcast.prediction.questions import check_installed
+from hullcast.prediction.plans import check_installed
 from hullcast.settings import read_settings
 from hullcast_training.cli.options import CHECKPOINTS, Checkpoints, Data, Seed, check_names
 from hullcast_training.data import read_phases
-from hullcast_training.potentials.label_folder import LabelFolder
-from hullcast_training.potentials.rounds import ROUNDS, shortened
 
 if TYPE_CHECKING:
     from hullcast_training.searched_labels import SearchedLabels
 
 _MODELS = Path("trained-models")
-_SHARD_CELLS = 2000
-_SEARCHES = 10_000
+_SEARCHES = 12_000
+# As many as made the shipped potential.
+_STEPS, _BATCH_CENTRES = 109_000, 6_144
 # More searched formulas than this would drown a small set of DFT results.
 _ROWS_PER_SEARCH = 7
 
 Models = Annotated[Path, typer.Option(help="The folder of models, one subfolder each.")]
 Names = Annotated[list[str] | None, typer.Argument(help="By default, all of the folder's.")]
-ShardCells = Annotated[
-    int, typer.Option(min=10, help="Cells in each file of labels for `potential`.")
-]
 Searches = Annotated[
     int | None,
     typer.Option(
@@ -48,7 +44,6 @@ Searches = Annotated[
 
 
 class Learner(StrEnum):
-    POTENTIAL = POTENTIAL_MODEL
     COMPOSITION = COMPOSITION_MODEL
 
 
@@ -59,30 +54,22 @@ class ScoredSplit(StrEnum):
 
 def label(
     data: Data,
-    name: Annotated[Learner, typer.Argument(help="The model that will learn.")] = Learner.POTENTIAL,
+    name: Annotated[
+        Learner, typer.Argument(help="The model that will learn.")
+    ] = Learner.COMPOSITION,
     checkpoints: Checkpoints = CHECKPOINTS,
     part: Annotated[int, typer.Option(min=1, help="Which of the --parts this process makes.")] = 1,
     parts: Annotated[int, typer.Option(min=1, help="Processes that share the work.")] = 1,
-    shard_cells: ShardCells = _SHARD_CELLS,
     searches: Searches = None,
     seed: Seed = 0,
 ) -> None:
     """Make labels ahead of `fit`, on several cores. `fit` makes any that are missing."""
     if part > parts:
         raise typer.BadParameter("--part can't be more than --parts.")
-    if name == Learner.COMPOSITION:
-        searched = _searched_labels(data, checkpoints, searches, None, seed)
-        if (done := len(searched.label(part - 1, parts))) < searched.searches:
-            typer.echo("The next round waits for the other parts. Then run this again.")
-        typer.echo(f"Complete rounds hold {done:,} of {searched.searches:,} formulas.")
-        return
-    labels, teacher = LabelFolder(data, checkpoints, ROUNDS, shard_cells, seed), _teacher(data)
-    for number in range(1, len(ROUNDS) + 1):
-        if not labels.can_label(number):
-            typer.echo(f"Round {number} needs a network that `fit potential` has yet to train.")
-            return
-        labels.label(number, teacher, slice(part - 1, None, parts))
-        typer.echo(f"Labelled round {number} in {labels.path}.")
+    searched = _searched_labels(data, checkpoints, searches, None, seed)
+    if (done := len(searched.label(part - 1, parts))) < searched.searches:
+        typer.echo("The next round waits for the other parts. Then run this again.")
+    typer.echo(f"Complete rounds hold {done:,} of {searched.searches:,} formulas for {name}.")
 
 
 def fit(
@@ -93,15 +80,22 @@ def fit(
     models: Models = _MODELS,
     checkpoints: Checkpoints = CHECKPOINTS,
     epochs: Annotated[int | None, typer.Option(min=1, help="By default, as shipped.")] = None,
-    rounds: Annotated[
-        int, typer.Option(min=1, max=len(ROUNDS), help="Of labelling and training `potential`.")
-    ] = len(ROUNDS),
-    shard_cells: ShardCells = _SHARD_CELLS,
+    steps: Annotated[int, typer.Option(min=1, help="Of training `potential`.")] = _STEPS,
+    batch_centres: Annotated[
+        int, typer.Option(min=64, help="Symmetry-distinct atoms in each of those steps.")
+    ] = _BATCH_CENTRES,
+    from_shipped: Annotated[
+        bool, typer.Option("--from-shipped", help="Start `potential` from the shipped weights.")
+    ] = False,
+    teacher: Annotated[
+        Path | None,
+        typer.Option(exists=True, help="A folder of models whose `composition` is distilled."),
+    ] = None,
     searches: Searches = None,
     seed: Seed = 0,
 ) -> None:
     """Train models on the train split and export them. Follow with `calibrate`."""
-    from hullcast_training.potentials.make import make_nequix, make_potential
+    from hullcast_training.potentials.make import PotentialRun, make_nequix, make_potential
     from hullcast_training.recipes import RECIPES
     from hullcast_training.structure_types.make import EPOCHS, make_structure_types
     from hullcast_training.train import train_model
@@ -114,8 +108,9 @@ def fit(
             weights = graph_weights(nequix_file.read_from(_weights_folder(data)))
             card = make_nequix(weights, data, models)
         elif name == COMPOSITION_MODEL:
-            card = _searched_labels(data, checkpoints, searches, epochs, seed).make_composition(
-                models
+            labels = _searched_labels(data, checkpoints, searches, epochs, seed)
+            card = labels.make_composition(
+                models, Registry(teacher).composition if teacher else None
             )
         elif name == TYPES_MODEL:
             card = make_structure_types(
@@ -126,15 +121,8 @@ def fit(
                 seed=seed,
             )
         elif name == POTENTIAL_MODEL:
-            labels = LabelFolder(
-                data, checkpoints, shortened(ROUNDS, rounds, epochs), shard_cells, seed
-            )
-            command = (
-                f"hullcast-train fit {name} --data DATA --rounds {rounds} "
-                f"--shard-cells {shard_cells} --seed {seed}"
-                + (f" --epochs {epochs}" if epochs else "")
-            )
-            card = make_potential(labels, _teacher(data), models, command)
+            run = PotentialRun(steps, batch_centres, from_shipped, seed)
+            card = make_potential(run, _teacher(data), data, models, checkpoints)
         else:
             card = train_model(
                 RECIPES[name],

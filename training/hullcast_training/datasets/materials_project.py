@@ -12,7 +12,7 @@ from pymatgen.core import SETTINGS
 from hullcast.core.elements import ATOMIC_NUMBERS, MAX_ATOMIC_NUMBER
 from hullcast.core.errors import SetupError
 from hullcast.core.material import Crystal, Material
-from hullcast.core.space_group import find_space_group
+from hullcast.core.space_group import space_group_of
 from hullcast.core.symmetry import SYMMETRY_OF_SPACE_GROUP
 from hullcast.thermo.phases import Phase
 from hullcast_training.data import Rows
@@ -103,7 +103,5 @@ def _material(document: Document) -> Material | None:
     )
     if crystal.numbers.max() > MAX_ATOMIC_NUMBER:
         return None
-    number = (document.get("symmetry") or {}).get("number") or find_space_group(
-        crystal.lattice, crystal.frac_coords, crystal.numbers
-    )
+    number = (document.get("symmetry") or {}).get("number") or space_group_of(crystal)
     return Material(crystal.composition, SYMMETRY_OF_SPACE_GROUP[number or 1], crystal)

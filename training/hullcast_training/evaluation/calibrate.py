@@ -7,20 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scipy.optimize import minimize
 
 from hullcast.core.composition import Composition
 from hullcast.core.material import Material
 from hullcast.core.symmetry import SYMMETRY_OF_SPACE_GROUP
-from hullcast.features.descriptors import crystals_of
+from hullcast.features.composition import element_fractions
 from hullcast.models.cards import Calibration, Weights
 from hullcast.models.model import Model
 from hullcast.models.networks import CompositionNetwork, HullNetwork
-from hullcast.models.potential_energies import Relaxed
 from hullcast.models.potentials import NequixPotential, PotentialModel
 from hullcast.models.registry import Registry
-from hullcast.models.rough_cells import relax_all
-from hullcast.prediction.questions import with_potential
 from hullcast.thermo.references import References
 from hullcast.thermo.stability import HullMethod
 from hullcast_training.data import (
@@ -30,7 +26,7 @@ from hullcast_training.data import (
     read_references,
     read_rows,
 )
-from hullcast_training.evaluation.regressions import Outcomes, fit_odds, fit_widths, named
+from hullcast_training.evaluation.regressions import Outcomes, fit_odds, fit_offsets, fit_widths
 from hullcast_training.evaluation.runs import Run, input_kinds, known_rows, sample_of, usable_rows
 from hullcast_training.negatives import absent_compositions
 from hullcast_training.new_compounds import read_new_compounds
@@ -42,12 +38,14 @@ logger = logging.getLogger(__name__)
 _WELL_STUDIED = 8
 # More would make the probabilities too low for compounds that somebody thought plausible.
 _NEGATIVES_PER_ROW = 0.4
-# Known crystals in a potential's calibration: about as many as there are new compounds.
-_KNOWN_CELLS = 1000
+# Known crystals in a potential's calibration: as many as the new ones, from their two cells each.
+_KNOWN_CELLS = 2000
+# Small cells of `train` near the hull, for an offset of each element.
+_OFFSET_CELLS, _OFFSET_ATOMS, _OFFSET_DISTANCE = 8000, 12, 0.05
 _PROPOSAL_SEED = 1
 # Most formulas that are asked about alone are a screen's, so each of those counts several times.
 # That goes further with references, which answer for the known stable compounds themselves.
-_PROPOSAL_WEIGHTS: dict[HullMethod, float] = {"learned": 4.0, "convex-hull": 10.0}
+_PROPOSAL_WEIGHTS: dict[HullMethod, float] = {"learned": 4.0, "convex-hull": 60.0}
 
 
 def calibrate_models(
@@ -62,7 +60,7 @@ def calibrate_models(
     for model in sorted(models, key=_turn):
         # Whatever is not fitted yet reads as empty weights, which later steps replace.
         blank = Calibration.model_construct(
-            log_half_widths=defaultdict(dict), stable_logits=defaultdict(dict), blend={}
+            log_half_widths=defaultdict(dict), stable_logits=defaultdict(dict), element_offsets={}
         )
         model.card = model.card.model_copy(update={"calibration": blank})
         if isinstance(model, PotentialModel):
@@ -104,17 +102,17 @@ def _calibrate_network(
 
 def _calibrate_potential(data: Path, model: PotentialModel, references: References) -> None:
     card = model.card
-    known = sample_of(known_rows(data, "validation", card, "structure"), _KNOWN_CELLS)
+    if isinstance(model, NequixPotential):
+        card.calibration.element_offsets.update(_element_offsets(data, model))
+    known = known_rows(data, "validation", card, "structure")
     new = read_new_compounds(data, "validation", references)
     starts, ends = (
         ([usable_rows(rows, card)] for rows in (new.starts, new.relaxed)) if new else ([], [])
     )
-    relaxed = with_potential(model, relax=True)
-    if isinstance(relaxed, Relaxed) and not relaxed.finisher:
-        card.calibration.blend.update(_fit_blend(relaxed, [known, *starts]))
     for relax, samples in ((True, [*starts, *ends]), (False, ends)):
         runs = [Run.of(model, rows, relax=relax) for rows in samples]
-        _calibrate(model, references, known=Run.of(model, known, relax=relax), new=runs)
+        cells = sample_of(known, _KNOWN_CELLS // (1 + 3 * isinstance(model, NequixPotential)))
+        _calibrate(model, references, known=Run.of(model, cells, relax=relax), new=runs)
 
 
 def _calibrate(
@@ -141,7 +139,7 @@ def _calibrate(
     if not isinstance(model, HullNetwork):
         widths[key] = widths_of(lambda run: run.errors)
     widths[f"{key}/learned"] = widths_of(
-        lambda run: run.on_learned_hull().verdicts.distances - run.rows.energy_above_hull
+        lambda run: run.on_learned_hull().distances.values - run.rows.energy_above_hull
     )
 
     cases = [Outcomes(run.on_learned_hull(), run.is_stable) for run in (known, *new, *absent)]
@@ -165,20 +163,15 @@ def _calibrate(
     odds[f"{key}/convex-hull"] = fit_odds(cases, "convex-hull")
 
 
-def _fit_blend(model: Relaxed, samples: Sequence[Rows]) -> Weights:
-    """The weights with the least absolute error, in which each sample counts alike."""
-    cases = []
-    for rows in samples:
-        cells = relax_all(model.potential, crystals_of(rows.materials))
-        cases.append((model.blend(rows.materials, cells), rows))
-    names = ["constant", *cases[0][0].weight_signals()]
-
-    def error(coefficients: np.ndarray) -> float:
-        weights = dict(zip(names, coefficients, strict=True))
-        misses = (blend.energies(weights) - rows.formation_energy for blend, rows in cases)
-        return float(sum(np.hypot(miss, 0.002).mean() for miss in misses))
-
-    return named(names, minimize(error, np.zeros(len(names)), tol=1e-7).x)
+def _element_offsets(data: Path, model: PotentialModel) -> Weights:
+    """For a potential that has no `dft_shifts` of its own."""
+    rows = usable_rows(read_rows(data, "train", structures=True), model.card)
+    is_small = [m.crystal and len(m.crystal.numbers) <= _OFFSET_ATOMS for m in rows]
+    rows = rows.take(
+        np.flatnonzero(np.array(is_small) & (rows.energy_above_hull < _OFFSET_DISTANCE))
+    )
+    run = Run.of(model, sample_of(rows, _OFFSET_CELLS), relax=False)
+    return fit_offsets(element_fractions([m.composition for m in run.rows]), -run.errors)
 
 
 def _proposed_rows(

@@ -15,7 +15,7 @@ from hullcast.models.potentials import NequixPotential, PotentialModel
 from hullcast.models.registry import Registry
 from hullcast.thermo.hull import STABILITY_THRESHOLD
 from hullcast.thermo.references import References
-from hullcast.thermo.stability import Verdicts
+from hullcast.thermo.stability import Distances
 from hullcast_training.data import Rows, Split, read_references, read_rows
 from hullcast_training.evaluation.runs import Run, input_kinds, known_rows, sample_of
 from hullcast_training.new_compounds import NewCompounds, read_new_compounds
@@ -38,7 +38,7 @@ class Evaluation:
     figures: dict[Key, Figures] = field(default_factory=dict)
     groups: dict[Key, dict[str, Figures]] = field(default_factory=dict)
     # By the hull's method. On the references, each compound's own entry is hidden.
-    verdicts: dict[Key, dict[str, Verdicts]] = field(default_factory=dict)
+    verdicts: dict[Key, dict[str, Distances]] = field(default_factory=dict)
     new_compounds: dict[Key, Figures] = field(default_factory=dict)
 
 
@@ -68,6 +68,8 @@ def evaluate_models(
 
 
 def classification_figures(probabilities: np.ndarray, is_stable: np.ndarray) -> Figures:
+    """A chance that is withheld counts as 0."""
+    probabilities = np.nan_to_num(probabilities)
     precision, recall, f1, _ = precision_recall_fscore_support(
         is_stable, probabilities > 0.5, average="binary", zero_division=0
     )
@@ -94,8 +96,8 @@ def _score_known(
         if isinstance(model, CompositionNetwork | StructureNetwork | PotentialModel):
             evaluation.groups[key] = _figures_by_group(run)
             evaluation.verdicts[key] = {
-                "convex-hull": run.on_references(references, hides_own_entry=True).verdicts,
-                "learned": run.on_learned_hull().verdicts,
+                "convex-hull": run.on_references(references, hides_own_entry=True).distances,
+                "learned": run.on_learned_hull().distances,
             }
         if isinstance(model, CompositionNetwork) and kind == "formula":
             figures |= _space_group_figures(run, read_rows(data, split, structures=False))
@@ -113,15 +115,15 @@ def _score_new(
         ("new_unrelaxed", Run.of(model, new.starts)),
         ("new_dft_cell", Run.of(model, new.relaxed, relax=False)),
     ):
-        verdicts = run.on_references(references, hides_own_entry=False).verdicts
+        verdicts = run.on_references(references, hides_own_entry=False).distances
         errors, is_random = np.abs(run.errors), new.is_random_sample
         is_covered = errors <= run.estimates.half_widths()
-        is_confident = verdicts.probabilities > _CONFIDENT
+        is_confident = verdicts.chances > _CONFIDENT
         evaluation.new_compounds[model.card.name, kind] = {
             "rows": len(errors),
             "mae_random": errors[is_random].mean(),
             "mae": errors.mean(),
-            "f1_on_hull": f1_score(run.rows.energy_above_hull <= 0, verdicts.distances <= 0),
+            "f1_on_hull": f1_score(run.rows.energy_above_hull <= 0, verdicts.values <= 0),
             "coverage_random": is_covered[is_random].mean(),
             "coverage": is_covered.mean(),
             "median_half_width": float(np.median(run.estimates.half_widths())),
@@ -143,15 +145,13 @@ def _energy_figures(run: Run) -> Figures:
 
 def _learned_hull_figures(run: Run) -> Figures:
     truth = run.rows.energy_above_hull
-    predicted = run.on_learned_hull().verdicts
-    given = run.on_learned_hull(with_dft_energy=True).verdicts
+    predicted = run.on_learned_hull().distances
+    given = run.on_learned_hull(with_dft_energy=True).distances
     return {
         "rows": len(truth),
-        "ehull_mae": float(np.abs(predicted.distances.clip(min=0) - truth).mean()),
-        "ehull_coverage": float(
-            np.mean(np.abs(predicted.distances - truth) <= predicted.half_widths)
-        ),
-        "ehull_mae_given_energy": float(np.abs(given.distances.clip(min=0) - truth).mean()),
+        "ehull_mae": float(np.abs(predicted.values.clip(min=0) - truth).mean()),
+        "ehull_coverage": float(np.mean(np.abs(predicted.values - truth) <= predicted.half_widths)),
+        "ehull_mae_given_energy": float(np.abs(given.values.clip(min=0) - truth).mean()),
     }
 
 

@@ -1,4 +1,4 @@
-"""The two fits behind a calibration: of the intervals' widths, and of the odds of stability."""
+"""The fits behind a calibration: of elements' offsets, intervals' widths and odds of stability."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.linear_model import LogisticRegression, QuantileRegressor
 
+from hullcast.core.elements import SYMBOLS
 from hullcast.core.errors import InputError
 from hullcast.models.cards import Weights
 from hullcast.models.estimates import COVERAGE, Estimates
-from hullcast.models.novelty import widening
-from hullcast.prediction.hull_distances import HullDistances
+from hullcast.models.flags import Effect, have, widening
+from hullcast.prediction.evaluation import Evaluation
 from hullcast.thermo.stability import HullMethod
 
 # Where new compounds set the widths, known ones must still be covered this often.
@@ -58,7 +59,7 @@ def fit_widths(
 
 
 class Outcomes(NamedTuple):
-    table: HullDistances
+    table: Evaluation
     is_stable: np.ndarray
     weight: float = 1.0  # of each row
 
@@ -68,11 +69,13 @@ def fit_odds(cases: Sequence[Outcomes], method: HullMethod) -> Weights:
     first = cases[0].table
     names = ["constant", "margin", "shortfall"]
     names += ["has_reference"] if method == "convex-hull" else []
-    names += [] if "given" in first.energy_sources else first.energies.signals
+    names += [] if "given" in first.sources else first.energies.signals
     features, labels, weights = [], [], []
     for table, is_stable, weight in cases:
-        rows = table.verdicts.uses_references == (method == "convex-hull")
-        features.append(_features(table.verdicts.signals, names, len(rows))[rows])
+        rows = table.distances.uses_references == (method == "convex-hull")
+        if table.estimates and "given" not in table.sources:
+            rows &= ~have(Effect.WITHHOLDS, table.estimates.notices)
+        features.append(_features(table.distances.signals, names, len(rows))[rows])
         labels.append(is_stable[rows])
         weights.append(np.full(rows.sum(), weight))
     if len(np.unique(np.concatenate(labels))) < 2:
@@ -81,6 +84,13 @@ def fit_odds(cases: Sequence[Outcomes], method: HullMethod) -> Weights:
     regression = LogisticRegression(fit_intercept=False, max_iter=1000)
     regression.fit(np.vstack(features), np.concatenate(labels), np.concatenate(weights))
     return named(names, regression.coef_[0])
+
+
+def fit_offsets(fractions: np.ndarray, residuals: np.ndarray) -> Weights:
+    """In eV for an atom of each element, from hydrogen on, with the least absolute error."""
+    regression = QuantileRegressor(alpha=1e-5, fit_intercept=False).fit(fractions, residuals)
+    offsets = named(list(SYMBOLS.values())[: fractions.shape[1]], regression.coef_)
+    return {symbol: offset for symbol, offset in offsets.items() if offset}
 
 
 def named(names: Sequence[str], coefficients: np.ndarray) -> Weights:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 from sklearn.calibration import calibration_curve
 
@@ -73,7 +74,7 @@ def _tables(evaluation: Evaluation) -> dict[str, str]:
     }
     stability = {
         (_spelt(key[1]), f"`{method}`"): classification_figures(
-            verdicts.probabilities, evaluation.runs[key].is_stable
+            verdicts.chances, evaluation.runs[key].is_stable
         )
         for key in _headline_tasks(evaluation)
         for method, verdicts in evaluation.verdicts[key].items()
@@ -130,7 +131,7 @@ def _parity_plots(evaluation: Evaluation) -> Figure:
                 bottom,
                 "Energy above hull",
                 run.rows.energy_above_hull,
-                evaluation.verdicts[key]["learned"].distances.clip(min=0),
+                evaluation.verdicts[key]["learned"].values.clip(min=0),
                 (-0.1, 4),
             ),
         )
@@ -148,7 +149,9 @@ def _reliability_plot(evaluation: Evaluation) -> Figure:
         for axes, verdicts in zip(
             (exact_axes, learned_axes), evaluation.verdicts[key].values(), strict=True
         ):
-            observed, predicted = calibration_curve(is_stable, verdicts.probabilities, n_bins=10)
+            observed, predicted = calibration_curve(
+                is_stable, np.nan_to_num(verdicts.chances), n_bins=10
+            )
             axes.plot(predicted, observed, marker="o", label=f"from {_spelt(key[1])}")
     for axes, title in (
         (exact_axes, "Convex hull, own entry hidden"),

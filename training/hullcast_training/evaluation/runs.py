@@ -9,12 +9,9 @@ import numpy as np
 from hullcast.core.symmetry import CLASS_COUNTS
 from hullcast.models.cards import Card, Requirement
 from hullcast.models.estimates import Estimates
-from hullcast.models.model import EnergyModel, Model
-from hullcast.models.networks import EnergyNetwork, HullNetwork
-from hullcast.models.potentials import PotentialModel
-from hullcast.models.registry import ENERGY_MODEL_OF_HULL_NETWORK
-from hullcast.prediction.hull_distances import HullDistances, HullSources, hull_distances
-from hullcast.prediction.questions import with_potential
+from hullcast.models.model import Model
+from hullcast.prediction.evaluation import Evaluation, evaluate
+from hullcast.prediction.plans import Plan
 from hullcast.thermo.hull import STABILITY_THRESHOLD
 from hullcast.thermo.references import NO_REFERENCES, References
 from hullcast_training.data import Rows, Split, check_row_count, read_rows
@@ -22,21 +19,21 @@ from hullcast_training.data import Rows, Split, check_row_count, read_rows
 
 @dataclass(frozen=True)
 class Run:
-    """A model's estimates for some rows, ready to meet a hull."""
+    """A model's evaluation of some rows, ready to meet any hull."""
 
     rows: Rows
     estimates: Estimates
-    sources: HullSources
+    plan: Plan
 
     @classmethod
     def of(cls, model: Model, rows: Rows, *, relax: bool = True) -> "Run":
-        network = model if isinstance(model, HullNetwork) else None
-        sources = HullSources(NO_REFERENCES, model.registry.composition, network)
-        estimates = _energy_model(model, relax=relax).estimate(rows.materials)
+        plan = replace(Plan.of(model, relax=relax), prefers_dft=False)
+        estimates = evaluate(rows.materials, plan, NO_REFERENCES).estimates
+        assert estimates
         if estimates.hull_energies is None:
-            hull = sources.composition_model.hull_energies(rows.materials)
+            hull = plan.hull_model.hull_energies(rows.materials)
             estimates = replace(estimates, hull_energies=hull)
-        return cls(rows, estimates, sources)
+        return cls(rows, estimates, plan)
 
     @property
     def errors(self) -> np.ndarray:
@@ -47,13 +44,13 @@ class Run:
         """By DFT."""
         return self.rows.energy_above_hull <= STABILITY_THRESHOLD
 
-    def on_learned_hull(self, *, with_dft_energy: bool = False) -> HullDistances:
+    def on_learned_hull(self, *, with_dft_energy: bool = False) -> Evaluation:
         given = self.rows.formation_energy if with_dft_energy else None
-        return hull_distances(self.rows.materials, self.estimates, self.sources, given)
+        return Evaluation(self.rows.materials, self.estimates, self.plan, NO_REFERENCES, given)
 
-    def on_references(self, references: References, *, hides_own_entry: bool) -> HullDistances:
-        sources = self.sources._replace(references=references, hides_own_entry=hides_own_entry)
-        return hull_distances(self.rows.materials, self.estimates, sources)
+    def on_references(self, references: References, *, hides_own_entry: bool) -> Evaluation:
+        materials, estimates = self.rows.materials, self.estimates
+        return Evaluation(materials, estimates, self.plan, references, None, hides_own_entry)
 
 
 def input_kinds(card: Card) -> list[Requirement]:
@@ -89,10 +86,3 @@ def sample_of(rows: Rows, count: int) -> Rows:
 def _all_rows(data: Path, split: Split, kind: Requirement) -> Rows:
     rows = read_rows(data, split, structures=kind == "structure")
     return rows if kind == "structure" else rows.lowest(None if kind == "formula" else kind)
-
-
-def _energy_model(model: Model, *, relax: bool) -> EnergyModel:
-    if isinstance(model, PotentialModel):
-        return with_potential(model, relax=relax)
-    name = ENERGY_MODEL_OF_HULL_NETWORK if isinstance(model, HullNetwork) else model.card.name
-    return model.registry.get(name, EnergyNetwork)

@@ -26,6 +26,7 @@ _HEADS = 4
 _SEARCH_LEEWAY = 0.4
 # Of a searched energy in a given space group, beside a phase that DFT computed in it.
 _SEARCH_WEIGHT = 0.5
+_TAUGHT_WEIGHT = 0.7
 
 
 class Slots:
@@ -104,14 +105,15 @@ class CompositionNetwork(WithOwnLoss):
     def loss_of(self, targets: dict[str, Tensor], outputs: dict[str, Tensor]) -> Tensor:
         hull_error = outputs["hull_energy"] - targets["hull_energy"]
 
+        def energy_loss_of(prefix: str) -> Tensor:
+            error = outputs[f"{prefix}distance"] - targets[f"{prefix}distance"]
+            return 0.7 * smooth_absolute(error + hull_error) + 0.3 * smooth_absolute(error)
+
         def distance_loss(prefix: str) -> Tensor:
             error = outputs[f"{prefix}distance"] - targets[f"{prefix}distance"]
             is_stable = ops.cast(targets[f"{prefix}distance"] <= STABILITY_THRESHOLD, "float32")
-            energy_loss = (
-                0.7 * smooth_absolute(error + hull_error)
-                + 0.3 * smooth_absolute(error)
-                + 0.002 * spread_loss(outputs[f"{prefix}log_spread"], error + hull_error)
-            )
+            surprise = spread_loss(outputs[f"{prefix}log_spread"], error + hull_error)
+            energy_loss = energy_loss_of(prefix) + 0.002 * surprise
             # A search gives an upper bound, so lying below its energy is the smaller fault.
             leeway = _SEARCH_LEEWAY * (1 - targets["is_real"]) * ops.relu(-error)
             stable_loss = _binary_loss(is_stable, outputs[f"{prefix}stable_logit"])
@@ -120,10 +122,14 @@ class CompositionNetwork(WithOwnLoss):
         group_loss = ops.sparse_categorical_crossentropy(
             targets["lowest_space_group"], outputs["space_group_logits"], from_logits=True
         )
+        # A teacher's labels say nothing of how far DFT may differ, or of what exists.
+        taught_loss = energy_loss_of("") + 0.015 * group_loss
+        taught_loss += 0.6 * (energy_loss_of("lowest_") + smooth_absolute(hull_error))
         is_searched = targets["is_searched"]
         plausible_loss = _binary_loss(targets["is_real"], outputs["plausible_logit"])
         return (
-            weighted_mean(distance_loss(""), targets["is_real"] + _SEARCH_WEIGHT * is_searched)
+            _TAUGHT_WEIGHT * weighted_mean(taught_loss, targets["is_taught"])
+            + weighted_mean(distance_loss(""), targets["is_real"] + _SEARCH_WEIGHT * is_searched)
             + weighted_mean(
                 0.6 * distance_loss("lowest_") + 0.015 * group_loss * targets["is_real"],
                 targets["share"] * (targets["is_real"] + is_searched),

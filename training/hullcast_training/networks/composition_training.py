@@ -15,6 +15,7 @@ from hullcast_training.fit import Batch, TrainingSetup
 from hullcast_training.negatives import absent_compositions, implied_hull
 from hullcast_training.networks.composition import CompositionNetwork
 from hullcast_training.networks.layers import optimizer
+from hullcast_training.taught_labels import Taught
 
 _DESCRIPTORS = ("element_lists", *CLASS_COUNTS)
 _BATCH_ROWS = 192
@@ -25,16 +26,19 @@ _NEGATIVES_PER_PHASE = 3
 # The chance that an epoch draws an example, for each kind.
 _NEGATIVE_CHANCE = 0.07
 _COARSE_CHANCE = 0.1
+_TAUGHT_CHANCE = 0.17
 
 
 def composition_setup(
-    train: Rows, validation: Rows, searched: Sequence[Searched] = ()
+    train: Rows, validation: Rows, searched: Sequence[Searched] = (), taught: Taught | None = None
 ) -> TrainingSetup:
     network = CompositionNetwork()
     hull = implied_hull(train.lowest(None))
     examples = _examples(train, hull)
     if searched:
         examples = _joined(examples, _searched_examples(searched, hull))
+    if taught:
+        examples = _joined(examples, _taught_examples(taught))
     network(_batch(examples, _pack(examples, np.arange(2)))[0])
     network.compile(optimizer=optimizer(weight_decay=0.2))
 
@@ -92,6 +96,7 @@ def _examples(train: Rows, hull: PhaseTable) -> Tensors:
         ),
         "is_real": column(1, 0),
         "is_searched": column(0, 0),
+        "is_taught": column(0, 0),
         "has_energy": column(1, 0),
         # Each polymorph repeats its composition. Much-studied ones keep some of that weight.
         "share": column([polymorphs[m.composition] ** -0.5 for m in phases], 1),
@@ -120,18 +125,31 @@ def _searched_examples(searched: Sequence[Searched], hull: PhaseTable) -> Tensor
     ones = np.ones(len(materials))
     return featurize(_DESCRIPTORS, materials) | {
         "chance": 0.5 * ones,
-        "is_real": 0 * ones,
         "is_searched": ones,
         "has_energy": has_energy,
         "share": ones,
         "hull_energy": hulls,
         "distance": distances,
         "lowest_distance": distances,
-        "lowest_space_group": 0 * ones,
+    }
+
+
+def _taught_examples(taught: Taught) -> Tensors:
+    rows, ones = taught.rows, np.ones(len(taught.rows))
+    return featurize(_DESCRIPTORS, rows.materials) | {
+        "chance": _TAUGHT_CHANCE * ones,
+        "is_taught": ones,
+        "hull_energy": rows.hull_energy,
+        "distance": rows.energy_above_hull,
+        "lowest_distance": taught.lowest_distances,
+        "lowest_space_group": taught.lowest_space_groups - 1,
     }
 
 
 def _joined(first: Tensors, second: Tensors) -> Tensors:
+    """Columns that the second lacks are zero there."""
+    second = dict.fromkeys(first, np.zeros(len(second["chance"]))) | second
+
     def widened(column: np.ndarray) -> np.ndarray:
         return np.pad(column, ((0, 0), (0, width - column.shape[1]))) if column.ndim > 1 else column
 

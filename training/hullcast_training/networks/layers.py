@@ -118,6 +118,6 @@ def optimizer(weight_decay: float, orthogonalising_steps: int = 5) -> keras.opti
         weight_decay=weight_decay,
         adam_weight_decay=0.01,
         adam_beta_2=0.99,
-        exclude_layers=["_output"],
+        exclude_layers=["_output", "element_free"],
         global_clipnorm=1.0,
     )

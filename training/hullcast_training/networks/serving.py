@@ -1,6 +1,6 @@
-"""The graphs that ship: trained networks, with their ensembling and derived outputs."""
+"""The graphs that ship: trained networks, with their derived outputs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import keras
 import numpy as np
@@ -20,14 +20,11 @@ _TOP_GROUPS = 5
 _LIKELY = 0.05
 
 
-def plain_graph(members: Sequence[keras.Model]) -> Graph:
-    (network,) = members
+def plain_graph(network: keras.Model) -> Graph:
     return lambda inputs: dict(network(inputs, training=False))
 
 
-def structure_graph(members: Sequence[keras.Model]) -> Graph:
-    (gauge,) = members
-
+def structure_graph(gauge: keras.Model) -> Graph:
     def run(graph: dict[str, Tensor]) -> dict[str, Tensor]:
         distances = ops.sqrt(ops.sum(graph["vectors"] * graph["vectors"], axis=2))
         contacts = ops.min(gauge.network.bonds.over_covalent_lengths(distances, graph), axis=1)
@@ -56,7 +53,7 @@ class _UsedSlots(Slots):
         return self._used // tf.shape(self._token_of, tf.int64)[1]
 
 
-def composition_graph(members: Sequence[keras.Model]) -> Graph:
+def composition_graph(network: keras.Model) -> Graph:
     """Answers for the symmetry asked about or, with none, for the likely space groups too.
 
     Of the `top_energies`, only the first `likely_count` are computed.
@@ -68,12 +65,9 @@ def composition_graph(members: Sequence[keras.Model]) -> Graph:
     def run(inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         fractions = inputs["fractions"]
         slots = _UsedSlots(inputs["elements"] > 0)
-        pooled = [
-            ops.squeeze(member.read(inputs["elements"], ops.expand_dims(fractions, 1), slots), 1)
-            for member in members
-        ]
-        alone = _stacked([m.alone(p) for m, p in zip(members, pooled, strict=True)])
-        probabilities = ops.mean(ops.softmax(alone["space_group_logits"]), axis=0)
+        pooled = ops.squeeze(network.read(inputs["elements"], fractions[:, None], slots), 1)
+        alone = network.alone(pooled)
+        probabilities = ops.softmax(alone["space_group_logits"])
         top_probabilities, top = ops.top_k(probabilities, _TOP_GROUPS)
 
         has_symmetry = inputs["crystal_system"] > 0
@@ -89,35 +83,25 @@ def composition_graph(members: Sequence[keras.Model]) -> Graph:
             )
             for level, table in classes_of_group.items()
         }
-        answers = (
-            member.with_symmetry(tf.gather(vectors, queries.rows()), classes)
-            for member, vectors in zip(members, pooled, strict=True)
-        )
-        # (members, rows, slots)
-        symmetric = _stacked([{k: queries.slotted(v) for k, v in a.items()} for a in answers])
+        answers = network.with_symmetry(tf.gather(pooled, queries.rows()), classes)
+        symmetric = {name: queries.slotted(values) for name, values in answers.items()}
 
         # By definition, an element's lowest polymorph has no formation energy.
         is_compound = ops.cast(ops.max(fractions, axis=1) < 1, "float32")
-        hulls = alone["hull_energy"] * is_compound
-        hull = ops.mean(hulls, axis=0)
-        distances = ops.mean(symmetric["distance"], axis=0)
+        hull, distances = alone["hull_energy"] * is_compound, symmetric["distance"]
         # A formula alone means its lowest polymorph, so no likely space group may undercut it.
-        lowest = ops.minimum(
-            ops.mean(alone["lowest_distance"], axis=0) * is_compound, ops.min(distances, axis=1)
-        )
+        lowest = ops.minimum(alone["lowest_distance"] * is_compound, ops.min(distances, axis=1))
 
         def as_asked(name: str) -> Tensor:
-            return ops.where(has_symmetry, symmetric[name][:, :, 0], alone[f"lowest_{name}"])
+            return ops.where(has_symmetry, symmetric[name][:, 0], alone[f"lowest_{name}"])
 
-        opinions = hulls + as_asked("distance")
         asked_group = ops.one_hot(inputs["space_group"], CLASS_COUNTS["space_group"] + 1)[:, 1:]
         return {
             "formation_energy": hull + ops.where(has_symmetry, distances[:, 0], lowest),
             "hull_energy": hull,
-            "log_spread": ops.mean(as_asked("log_spread"), axis=0),
-            "disagreement": ops.mean(ops.abs(opinions - ops.mean(opinions, axis=0)), axis=0),
-            "stable_logit": ops.mean(as_asked("stable_logit"), axis=0),
-            "plausible_logit": ops.mean(alone["plausible_logit"], axis=0),
+            "log_spread": as_asked("log_spread"),
+            "stable_logit": as_asked("stable_logit"),
+            "plausible_logit": alone["plausible_logit"],
             "space_group_probability": ops.sum(probabilities * asked_group, axis=1),
             "top_space_groups": top + np.int32(1),
             "top_probabilities": top_probabilities,
@@ -126,7 +110,3 @@ def composition_graph(members: Sequence[keras.Model]) -> Graph:
         }
 
     return run
-
-
-def _stacked(outputs: Sequence[dict[str, Tensor]]) -> dict[str, Tensor]:
-    return {name: ops.stack([member[name] for member in outputs]) for name in outputs[0]}

@@ -13,6 +13,8 @@ from hullcast_training.networks.layers import Tensor
 # Takes the frames' tensors. Among its outputs are `energies`, each centre's in eV.
 Network = Callable[[Mapping[str, Tensor]], dict[str, Tensor]]
 
+_SWAP = "along_bonds"
+
 
 def with_bond_gradients(network: Network) -> Network:
     """A graph that also gives the slope of the cells' total energy along each bond vector."""
@@ -21,10 +23,37 @@ def with_bond_gradients(network: Network) -> Network:
         overrides = {operation: f"Exportable{operation}" for operation in _RULES}
         with tf.compat.v1.get_default_graph().gradient_override_map(overrides):
             outputs = network(inputs)
-        (slopes,) = tf.gradients(outputs["energies"], inputs["bond_vectors"], inputs["orbit_sizes"])
-        return outputs | {"gradients": slopes}
+        energies, vectors, sizes = (
+            outputs["energies"],
+            inputs["bond_vectors"],
+            inputs["orbit_sizes"],
+        )
+        if "bond_reverses" not in inputs:
+            return outputs | {"gradients": tf.gradients(energies, vectors, sizes)[0]}
+        # `along_bonds` hands back the slopes of the whole crystal, in which each atom counts once.
+        (slopes,) = tf.gradients(energies, vectors, tf.ones_like(sizes))
+        return outputs | {"gradients": slopes * tf.reshape(sizes, [-1, 1, 1])}
 
     return graph
+
+
+def along_bonds(sent: Tensor, reverses: Tensor) -> Tensor:
+    """For (centres, bonds, channels): each bond gets what was sent along its reverse."""
+    return tf.gather(tf.reshape(sent, [-1, sent.shape[2]]), reverses, name=_SWAP)
+
+
+def silu(values: Tensor) -> Tensor:
+    return values * tf.sigmoid(values)
+
+
+def bells(offsets: Tensor) -> Tensor:
+    """The floor keeps denormal numbers, which are slow, out of the products that follow."""
+    return tf.exp(-tf.minimum(offsets * offsets, 20.0))
+
+
+def normalised(rows: Tensor) -> Tensor:
+    means = (rows * rows) @ tf.fill([rows.shape[1], 1], 1 / rows.shape[1])
+    return rows * tf.math.rsqrt(means + 1e-6)
 
 
 def to_sites(features: Tensor, frames: Mapping[str, Tensor]) -> Tensor:
@@ -112,18 +141,45 @@ def _concatenation(operation: tf.Operation, upstream: Tensor) -> list[Tensor]:
     return [*tf.split(upstream, [part.shape[axis] for part in parts], axis), None]
 
 
-def _matrix_product(upstream: Tensor, left: Tensor, right: Tensor) -> tuple[Tensor, Tensor]:
-    return tf.matmul(upstream, right, transpose_b=True), tf.matmul(left, upstream, transpose_a=True)
+def _matrix_product(operation: tf.Operation, upstream: Tensor) -> list[Tensor]:
+    """Only the left operand may be marked as transposed."""
+    left, right = operation.inputs
+    if operation.get_attr("adj_x"):
+        slopes = tf.matmul(right, upstream, transpose_b=True), left @ upstream
+    else:
+        slopes = tf.matmul(upstream, right, transpose_b=True), tf.matmul(left, upstream, True)
+    return list(map(_unbroadcast, slopes, (left, right)))
+
+
+def _swap(operation: tf.Operation, upstream: Tensor) -> tuple[Tensor, None, None]:
+    """Swapping every bond with its reverse undoes itself, and so is its own gradient."""
+    assert _SWAP in operation.name, "other gathers need a gradient of their own"
+    width = upstream.shape[2]
+    return tf.reshape(along_bonds(upstream, operation.inputs[1]), [-1, width]), None, None
+
+
+def _product(operation: tf.Operation, upstream: Tensor) -> list[Tensor | None]:
+    """Squares and SiLUs are common, and take fewer passes as a whole."""
+    left, right = operation.inputs
+    if left is right:
+        slope = upstream * left
+        return [slope, slope]
+    if right.op.type == "Sigmoid" and right.op.inputs[0] is left:
+        value = operation.outputs[0]
+        return [upstream * (right + value - value * right), None]
+    return list(map(_unbroadcast, (upstream * right, upstream * left), (left, right)))
 
 
 _RULES: dict[str, Callable[..., object]] = {
     "AddV2": _binary(lambda upstream, a, b: (upstream, upstream)),
     "Sub": _binary(lambda upstream, a, b: (upstream, -upstream)),
-    "Mul": _binary(lambda upstream, a, b: (upstream * b, upstream * a)),
+    "Mul": _product,
     "RealDiv": _binary(lambda upstream, a, b: (upstream / b, -upstream * a / (b * b))),
     "Maximum": _binary(_maximum),
-    # Neither operand may be marked as transposed.
-    "BatchMatMulV2": _binary(_matrix_product),
+    # Its floor only keeps denormal numbers away, where the slope is nil in any case.
+    "Minimum": lambda _, upstream: (upstream, None),
+    "BatchMatMulV2": _matrix_product,
+    "GatherV2": _swap,
     "Sigmoid": _by_output(lambda y: y * (1.0 - y)),
     "Sqrt": _by_output(lambda y: 0.5 / y),
     "Rsqrt": _by_output(lambda y: -0.5 * y * y * y),

@@ -1,37 +1,62 @@
 """The ONNX files of the two potentials."""
 
-import numpy as np
+from pathlib import Path
 
+import numpy as np
+import onnx
+
+from hullcast.core.batch import CrystalBatch
 from hullcast.core.material import Crystal
-from hullcast.core.orbits import symmetrized
+from hullcast.core.neighbours import bonds_of
 from hullcast.features.descriptors import Tensors
-from hullcast.features.frames import Cutoff, JoinedFrames, frame_of
-from hullcast.models.nequix_weights import CUTOFF
+from hullcast.features.frames import Cutoff, Frames, bond_offsets
+from hullcast.models import nequix_weights
 from hullcast_training.export import export
 from hullcast_training.potentials.gradients import with_bond_gradients
-from hullcast_training.potentials.labels import STUDENT_CUTOFF
 from hullcast_training.potentials.nequix import nequix
-from hullcast_training.potentials.network import PotentialNetwork
-from hullcast_training.potentials.wall import with_wall
+from hullcast_training.potentials.network import CUTOFF, potential_network
 
-NEQUIX_CUTOFF = Cutoff(base=CUTOFF)
-
-
-def export_student(network: PotentialNetwork) -> bytes:
-    return export(with_bond_gradients(network.served), _samples(STUDENT_CUTOFF))
+NEQUIX_CUTOFF = Cutoff(base=nequix_weights.CUTOFF)
+_WEIGHT = "weight_"
 
 
-def export_potential(network: PotentialNetwork) -> bytes:
-    """Students go without the wall, so that the teacher gets to label the minima they stick in."""
-    return export(with_bond_gradients(with_wall(network.served)), _samples(STUDENT_CUTOFF))
+def export_potential(weights: Tensors) -> bytes:
+    """The weights are stored once and as they were trained, so that training can go on from them.
+
+    ONNX Runtime works out the tables and the transposes as it loads the file.
+    """
+    named = {_WEIGHT + name: values for name, values in weights.items()}
+    graph = with_bond_gradients(
+        lambda inputs: potential_network({name: inputs[_WEIGHT + name] for name in weights}, inputs)
+    )
+    model = onnx.load_from_string(export(graph, [f.tensors() for f in _samples(CUTOFF)], named))
+    for tensor in [tensor for tensor in model.graph.input if tensor.name in named]:
+        model.graph.input.remove(tensor)
+        model.graph.initializer.append(
+            onnx.numpy_helper.from_array(named[tensor.name], tensor.name)
+        )
+    content: bytes = model.SerializeToString()
+    return content
+
+
+def stored_weights(network: Path) -> Tensors:
+    """Those of a file that `export_potential` wrote. Any other has none."""
+    return {
+        tensor.name.removeprefix(_WEIGHT): onnx.numpy_helper.to_array(tensor)
+        for tensor in onnx.load(network).graph.initializer
+        if tensor.name.startswith(_WEIGHT)
+    }
 
 
 def export_nequix(weights: Tensors) -> bytes:
     """The graph alone. The weights give the shapes of its inputs, and check the export."""
-    return export(with_bond_gradients(nequix), _samples(NEQUIX_CUTOFF), weights)
+    samples = [frames.tensors() | frames.site_tensors() for frames in _samples(NEQUIX_CUTOFF)]
+    for sample in samples:
+        del sample["bond_centres"], sample["bond_reverses"]
+    return export(with_bond_gradients(nequix), samples, weights)
 
 
-def _samples(cutoff: Cutoff) -> list[Tensors]:
+def _samples(cutoff: Cutoff) -> list[Frames]:
     """Two cells together and one alone, so that no size is fixed into the graph."""
     sites = np.array([[0, 0, 0], [1, 1, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]]) / 2
     perovskite = Crystal(3.9 * np.eye(3), np.array([38, 22, 8, 8, 8]), sites)
@@ -41,7 +66,7 @@ def _samples(cutoff: Cutoff) -> list[Tensors]:
         np.array([19, 30, 9, 9, 17]),
         sites + rng.normal(0, 0.02, sites.shape),
     )
-    frames = [
-        frame_of(cell, cutoff, orbits) for cell, orbits in map(symmetrized, (perovskite, rough))
-    ]
-    return [JoinedFrames.of(part).tensors()[0] for part in (frames, frames[:1])]
+    batch = CrystalBatch.of([perovskite, rough])
+    bonds = bonds_of(batch, cutoff.halves(batch.numbers))
+    firsts, widths = bond_offsets(batch, bonds)
+    return [Frames.of(batch, bonds, firsts, np.arange(n), widths[:n].max()) for n in (2, 1)]

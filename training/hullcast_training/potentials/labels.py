@@ -1,97 +1,157 @@
-"""Has the teacher, Nequix, label cells for `potential` to learn from."""
+"""The stream that `potential` learns from: cells are drawn, and then labelled by Nequix."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
+from hullcast.core.arrays import Floats
+from hullcast.core.batch import CrystalBatch
+from hullcast.core.elements import ATOMIC_NUMBERS
 from hullcast.core.material import Crystal
-from hullcast.core.orbits import Orbits, symmetrized
-from hullcast.features.frames import Cutoff, frame_of
+from hullcast.core.neighbours import bonds_of
+from hullcast.core.space_group import symmetrized
+from hullcast.features.frames import bond_offsets
 from hullcast.features.radii import packing
-from hullcast.models.corrections import mp2020_correction
-from hullcast.models.forces import Response
 from hullcast.models.potentials import Potential
-from hullcast.models.relaxation import Relaxation, relax
-from hullcast.models.rough_cells import uncrowded
-from hullcast_training.data import Rows
+from hullcast.relaxation.relax import relax
+from hullcast.relaxation.rough_cells import uncrowded
+from hullcast.thermo.mp2020 import mp2020_corrections
 from hullcast_training.potentials.candidates import Substitutions, rattled
-from hullcast_training.potentials.examples import Examples
+from hullcast_training.potentials.network import CUTOFF
 
-Cell = tuple[Crystal, Orbits]
-
-# About 26 neighbours. A cutoff at the nearest so many would have kinks just where symmetric cells
-# sit, with neighbours tied.
-STUDENT_CUTOFF = Cutoff(base=2.9, per_radius=0.7)
-
-# Cells of up to this many atoms sometimes lose their symmetry, as users' cells may have.
-_MOST_UNSYMMETRIC_ATOMS = 12
-_UNSYMMETRIC_SHARE = 0.1
-_WILD_SHARE = 0.08
-# In a round with a student, the share of cells that it doesn't relax.
-_UNRELAXED_SHARE = 0.15
-_STUDENT_STEPS = 25
-_MOST_DFT_ATOMS, _MOST_DFT_ORBITS = 160, 64
+# In one handful: cells that are relaxed first, rough ones, and `train`'s own.
+_RELAXED, _ROUGH, _COMPUTED = 72, 80, 14
+_WILD_SHARE = 0.1
 # Beyond these the teacher itself has seen nothing.
-_MOST_PACKING = 2.5
-_LARGEST_FORCE = 40.0  # eV/Å
+_PACKINGS, _CLOSEST_CONTACT, _MOST_BONDS = (0.02, 2.6), 0.5, 80
+_LARGEST_FORCE = 50.0  # eV/Å
 _ENERGY_RANGE = (-5.0, 8.0)  # eV/atom
+# Nequix takes these for free atoms once no neighbour is within so many Å, and puts those too low.
+# With each is PBE's atomic volume in Å³, and its cohesive energy in eV.
+_ALKALI = {
+    ATOMIC_NUMBERS[s]: v
+    for s, v in (("K", (73.5, 0.87)), ("Rb", (90.5, 0.77)), ("Cs", (116.0, 0.71)))
+}
+_FREE_ATOM = 4.95
 
 
-def label_shard(
+class Draw(NamedTuple):
+    """Energies are in eV/atom."""
+
+    crystal: Crystal
+    dft_energy: float = np.nan  # a formation energy
+    # These replace the teacher's.
+    energy: float = np.nan
+    virial: float = np.nan
+
+
+class Labelled(NamedTuple):
+    """A batch with the teacher's `Response`. Energies are in eV/atom."""
+
+    cells: CrystalBatch
+    energies: Floats
+    forces: Floats
+    virials: Floats
+    dft_energies: Floats  # without the corrections; NaN where DFT has none
+    weights: Floats
+
+
+def labelled_batches(
     substitutions: Substitutions,
     teacher: Potential,
-    student: Potential | None,
-    cells: int,
-    negligible_fall: float,
+    scout: Potential,
+    centres: int,
     rng: np.random.Generator,
-) -> Examples:
-    """Rough cells or, once there is a student, mostly the minima that it relaxes them to.
-
-    Its own minima are where a potential's errors matter, and where they are lowest in energy.
-    """
-    drawn = [_rough(*substitutions.draw(rng), rng) for _ in range(cells)]
-    if student:
-        unrelaxed = int(_UNRELAXED_SHARE * cells)
-        relaxations = [Relaxation(uncrowded(c), orbits) for c, orbits in drawn[unrelaxed:]]
-        relax(student, relaxations, most_steps=_STUDENT_STEPS, negligible_fall=negligible_fall)
-        drawn[unrelaxed:] = [_near(r.end.frame.crystal, r.orbits, rng) for r in relaxations]
-    drawn = [(c, orbits) for c, orbits in drawn if packing(c) < _MOST_PACKING]
-    labels = teacher.respond([frame_of(c, teacher.cutoff, orbits) for c, orbits in drawn])
-    kept = [pair for pair in zip(drawn, labels, strict=True) if _is_sound(pair[0][0], pair[1])]
-    frames = [frame_of(crystal, STUDENT_CUTOFF, orbits) for (crystal, orbits), _ in kept]
-    return Examples.of(frames, [label for _, label in kept])
+) -> Iterator[Labelled]:
+    """Without end, each of about so many `centres`. The `scout` finds the minima to label."""
+    draws: list[Draw] = []
+    filled = 0
+    while True:
+        for draw, size in _handful(substitutions, scout, rng):
+            draws.append(draw)
+            if (filled := filled + size) >= centres:
+                yield _labelled(draws, teacher)
+                draws, filled = [], 0
 
 
-def dft_examples(rows: Rows) -> Examples:
-    """DFT's relaxed cells: their energies less the corrections, and no force or stress."""
-    frames, labels = [], []
-    for material, energy in zip(rows, rows.formation_energy.tolist(), strict=True):
-        if material.crystal and len(material.crystal.numbers) <= _MOST_DFT_ATOMS:
-            crystal, orbits = symmetrized(material.crystal)
-            if len(orbits.centres) <= _MOST_DFT_ORBITS:
-                frames.append(frame_of(crystal, STUDENT_CUTOFF, orbits))
-                total = (energy - mp2020_correction(frames[-1])) * len(crystal.numbers)
-                labels.append(Response(total, np.zeros((len(orbits.centres), 3)), np.zeros((3, 3))))
-    return Examples.of(frames, labels)
-
-
-def _rough(crystal: Crystal, orbits: Orbits, rng: np.random.Generator) -> Cell:
-    if len(crystal.numbers) <= _MOST_UNSYMMETRIC_ATOMS and rng.random() < _UNSYMMETRIC_SHARE:
-        orbits = Orbits.without_symmetry(len(crystal.numbers))
-    is_wild = rng.random() < _WILD_SHARE
-    size = rng.uniform(1, 3) if is_wild else rng.random()
-    scale = np.exp(rng.uniform(-0.15, 0.3) if is_wild else rng.normal(0, 0.02))
-    crystal = Crystal(crystal.lattice * scale, crystal.numbers, crystal.frac_coords)
-    return rattled(crystal, orbits, 0.12 * size, 0.04 * size, rng), orbits
-
-
-def _near(crystal: Crystal, orbits: Orbits, rng: np.random.Generator) -> Cell:
-    """Mostly very near a minimum, with enough spread to show its curvature."""
-    size = rng.random() ** 3
-    return rattled(crystal, orbits, 0.08 * size, 0.03 * size, rng), orbits
-
-
-def _is_sound(crystal: Crystal, label: Response) -> bool:
-    low, high = _ENERGY_RANGE
-    return bool(
-        low < label.energy / len(crystal.numbers) < high
-        and np.abs(label.centre_forces).max() < _LARGEST_FORCE
+def _handful(
+    substitutions: Substitutions, scout: Potential, rng: np.random.Generator
+) -> list[tuple[Draw, int]]:
+    """Shuffled, with their numbers of centres. Half lie at or beside minima."""
+    starts = CrystalBatch.of(
+        uncrowded(_rough(substitutions.draw(rng), rng)) for _ in range(_RELAXED)
     )
+    steps = int(rng.choice([5, 7, 10, 18]))
+    ends = relax(starts, scout, most_steps=steps, negligible_fall=0.0015).batch
+    cells: list[Crystal] = []
+    for end in (ends[row] for row in range(len(ends))):
+        sizes = [rng.random() ** 4] + [rng.uniform(0.2, 1.5)] * (rng.random() < 0.2)
+        cells += (rattled(end, 0.08 * size, 0.025 * size, rng) for size in sizes)
+        relatives = 1 + (end.orbits is not None and len(end.orbits.centres) <= 6)
+        cells += filter(None, (substitutions.relative(end, rng) for _ in range(relatives)))
+    cells += (_rough(substitutions.draw(rng), rng) for _ in range(_ROUGH))
+    draws = [Draw(cell) for cell in cells if _PACKINGS[0] < packing(cell) < _PACKINGS[1]]
+    draws += (Draw(*substitutions.computed(rng)) for _ in range(_COMPUTED))
+    if substitutions.allows((alkali := _stretched_alkali(rng)).crystal.composition):
+        draws.append(alkali)
+
+    batch = CrystalBatch.of(draw.crystal for draw in draws)
+    bonds = bonds_of(batch, CUTOFF.halves(batch.numbers))
+    nearest = np.full(len(batch.owners), np.inf)
+    np.minimum.at(nearest, bonds.centre, bonds.lengths)
+    is_free = np.isin(batch.numbers[batch.centre_atoms], list(_ALKALI)) & (nearest > _FREE_ATOM)
+    has_own_label = ~np.isnan([draw.energy for draw in draws])
+    is_sound = (np.bincount(batch.owners, is_free) > 0) == has_own_label
+    is_sound &= np.bincount(batch.owners, nearest < _CLOSEST_CONTACT) == 0
+    is_sound &= bond_offsets(batch, bonds)[1] <= _MOST_BONDS
+    counts = np.diff(batch.first_centres).tolist()
+    return [(draws[row], counts[row]) for row in rng.permutation(np.flatnonzero(is_sound))]
+
+
+def _labelled(draws: list[Draw], teacher: Potential) -> Labelled:
+    cells = CrystalBatch.of(draw.crystal for draw in draws)
+    dft_energies, own_energies, own_virials = np.array([draw[1:] for draw in draws]).T
+    energies, _, _, forces, virials, _ = teacher.respond(cells)
+    has_own = ~np.isnan(own_energies)
+    energies[has_own], virials[has_own] = (
+        own_energies[has_own],
+        own_virials[has_own, None, None] * np.eye(3),
+    )
+    pulls = np.linalg.norm(forces, axis=1)
+    is_sound = (energies > _ENERGY_RANGE[0]) & (energies < _ENERGY_RANGE[1])
+    is_sound &= np.maximum.reduceat(pulls, cells.first_centres[:-1]) < _LARGEST_FORCE
+    # Relaxations end near minima, so errors far from one count for less.
+    tension = cells.mean_of_atoms(pulls[cells.atom_centres]) + 0.3 * np.linalg.norm(
+        virials, axis=(1, 2)
+    )
+    weights = is_sound * np.maximum(np.diff(cells.first_centres) / 4, 1) ** 0.5 / (1 + tension)
+    energies, forces, virials, weights = map(np.nan_to_num, (energies, forces, virials, weights))
+    return Labelled(
+        cells, energies, forces, virials, dft_energies - mp2020_corrections(cells), weights
+    )
+
+
+def _rough(crystal: Crystal, rng: np.random.Generator) -> Crystal:
+    is_wild = rng.random() < _WILD_SHARE
+    size = rng.uniform(1, 4) if is_wild else rng.random() ** 2
+    scale = np.exp(rng.uniform(-0.17, 0.25) if is_wild else rng.normal(0, 0.012))
+    return rattled(crystal.scaled(scale), 0.12 * size, 0.035 * size, rng)
+
+
+def _stretched_alkali(rng: np.random.Generator) -> Draw:
+    """Labelled by Rose's universal binding curve."""
+    is_bcc = rng.random() < 0.6
+    sites = np.array(
+        [[0, 0, 0], [1, 1, 1]] if is_bcc else [[0, 0, 0], [0, 1, 1], [1, 0, 1], [1, 1, 0]]
+    )
+    numbers = rng.choice(list(_ALKALI), len(sites), p=[0.2, 0.3, 0.5])
+    numbers[: len(sites) if rng.random() < 0.5 else -1] = numbers[0]
+    volume, cohesion = np.mean([_ALKALI[z] for z in numbers], axis=0)
+    stretch = rng.uniform(0.93, 1.3)
+    cell = Crystal(np.eye(3) * stretch * (volume * len(sites)) ** (1 / 3), numbers, sites / 2)
+    strain = 4.1 * (stretch - 1)
+    energy = 0.01 + cohesion * (1 - (1 + strain) * np.exp(-strain))
+    virial = cohesion * strain * np.exp(-strain) * 4.1 * stretch / 3
+    # Nequix puts these metals about 0.03 eV/atom above DFT.
+    return Draw(symmetrized(cell), energy, energy + 0.03, virial)

@@ -1,174 +1,117 @@
-"""How `potential` learns: from energies, forces and virials, in batches of a few fixed shapes."""
+"""How `potential` learns: from energies, forces and virials, as their batches arrive."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 import tensorflow as tf
 from keras import ops
-from numpy.typing import NDArray
 
+from hullcast.core.neighbours import bonds_of
 from hullcast.features.descriptors import Tensors
-from hullcast.features.frames import PADDING_VECTOR, row_places, starts
-from hullcast_training.fit import Batch
-from hullcast_training.networks.layers import (
-    Tensor,
-    WithOwnLoss,
-    gather,
-    optimizer,
-    smooth_absolute,
-)
-from hullcast_training.potentials.examples import Examples, runs
-from hullcast_training.potentials.network import PotentialNetwork
+from hullcast.features.frames import Frames, bond_offsets
+from hullcast_training.networks.layers import Tensor, WithOwnLoss, optimizer
+from hullcast_training.potentials.labels import Labelled
+from hullcast_training.potentials.network import CUTOFF, potential_network
 
-_BATCH_CENTRES = 1024
-_BATCH_FRAMES = 288
-# Bonds in a row. A frame goes with the narrowest that it fits, to save on padding.
-_WIDTHS = (16, 20, 24, 28, 34, 44, 72)
-_FORCE_WEIGHT = 0.25
-_VIRIAL_WEIGHT = 0.1
-# Large frames cost the most and err the least, so an epoch draws only some of them.
-_CHEAP_CENTRES = 8
+_FORCE_WEIGHT, _VIRIAL_WEIGHT, _DFT_WEIGHT = 0.3, 0.12, 0.5
+# In eV/atom. A larger shift is more often a fault in DFT's row than anything to be learnt.
+_USUAL_SHIFT = 0.05
+_STEPS_PER_BATCH = 14
+_MOST_BATCHES = 4_000  # about 12 GB, at the full size
 
 
 class PotentialTrainer(WithOwnLoss):
-    """The network, with the sums that turn its gradient into forces and virials."""
+    """The network's weights, with the sums that turn its gradient into forces and virials."""
 
-    def __init__(self) -> None:
+    def __init__(self, weights: Tensors) -> None:
         super().__init__()
-        self.network = PotentialNetwork()
-        # Builds the weights, on one atom that is its own neighbour.
-        lone = {"numbers": tf.ones(1, tf.int32), "bond_vectors": tf.ones((1, 1, 3))}
-        self.network.atoms(lone, lambda rows: rows[:, None])
-        self.network.built = self.built = True
-        self.renew_optimizer()
+        self.named = {
+            name: self.add_weight(shape=values.shape, initializer="zeros", name=name)
+            for name, values in weights.items()
+        }
+        for name, values in weights.items():
+            self.named[name].assign(values)
+        self.built = True
+        self.compile(optimizer=optimizer(weight_decay=0.05), jit_compile=False)
 
-    def renew_optimizer(self) -> None:
-        self.compile(optimizer=optimizer(0.1, orthogonalising_steps=4), jit_compile=False)
+    def arrays(self) -> Tensors:
+        return {name: variable.numpy() for name, variable in self.named.items()}
 
     def call(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        vectors, sizes, owners = batch["bond_vectors"], batch["orbit_sizes"], batch["owners"]
+        sizes, owners, atoms = batch["orbit_sizes"], batch["owners"], batch["atoms"]
+        # Only the number of centres and of bonds varies.
+        vectors = tf.ensure_shape(batch["bond_vectors"], [None, None, 3])
+        weights = {name: ops.convert_to_tensor(variable) for name, variable in self.named.items()}
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(vectors)
-            atoms = self.network.atoms(batch, lambda rows: tf.gather(rows, batch["neighbours"]))
-        slopes = tape.gradient(atoms["energies"], vectors, sizes)
-
-        turned_back = ops.sum(batch["bond_rotations"] * slopes[:, :, None], axis=3)
-        taken = tf.math.unsorted_segment_sum(turned_back, batch["neighbours"], _BATCH_CENTRES)
-        on_orbits = (ops.sum(slopes, axis=1) - taken) / ops.maximum(sizes, 1.0)[:, None]
-        virials = ops.reshape(ops.sum(vectors[..., None] * slopes[:, :, None], axis=1), (-1, 9))
+            outputs = potential_network(weights, batch | {"bond_vectors": vectors})
+        slopes = tape.gradient(outputs["energies"], vectors, sizes)
 
         def per_atom(values: Tensor) -> Tensor:
-            shares = values / gather(batch["site_counts"], owners)[:, None]
-            return tf.math.unsorted_segment_sum(shares, owners, _BATCH_FRAMES)
+            return tf.math.unsorted_segment_sum(values, owners, tf.size(atoms)) / atoms[:, None]
 
-        energy, spread = (per_atom((sizes * atoms[k])[:, None])[:, 0] for k in atoms)
-        return {
-            "energy": energy,
-            "spread": spread,
+        turned_back = ops.sum(batch["bond_rotations"] * slopes[:, :, None], axis=3)
+        taken = tf.math.unsorted_segment_sum(turned_back, batch["bond_centres"], tf.size(sizes))
+        on_orbits = (ops.sum(slopes, axis=1) - taken) / sizes[:, None]
+        virials = per_atom(tf.reshape(tf.matmul(vectors, slopes, transpose_a=True), (-1, 9)))
+        return {name: per_atom((sizes * v)[:, None])[:, 0] for name, v in outputs.items()} | {
             "forces": ops.sum(on_orbits[..., None] * batch["site_projectors"], axis=1),
-            "virial": ops.sum(per_atom(virials)[..., None] * batch["strain_projectors"], axis=1),
+            "virials": ops.sum(virials[..., None] * batch["strain_projectors"], axis=1),
         }
 
     def loss_of(self, targets: dict[str, Tensor], outputs: dict[str, Tensor]) -> Tensor:
-        energy = smooth_absolute(outputs["energy"] - targets["energy"])
-        forces, virial = (
-            ops.sqrt(ops.sum(ops.square(outputs[name] - targets[name]), axis=1) + 0.02**2)
-            for name in ("forces", "virial")
+        error = ops.sqrt(ops.square(outputs["energies"] - targets["energies"]) + 0.002**2)
+        forces, virials = (
+            ops.sqrt(ops.sum(ops.square(outputs[name] - targets[name]), axis=1) + 0.01**2)
+            for name in ("forces", "virials")
         )
-        spread = outputs["spread"] + 1e-4
-        # The Laplace likelihood teaches the spread, and leaves the energy alone.
-        surprise = ops.log(spread) + ops.stop_gradient(energy) / spread
-        frames = (energy + _VIRIAL_WEIGHT * virial + 0.002 * surprise) * targets["weights"]
-        return (ops.sum(frames) + _FORCE_WEIGHT * ops.sum(forces * targets["centre_weights"])) / 100
+        shifts, spreads = outputs["dft_shifts"], outputs["spreads"] + 1e-4
+        shift_error = ops.sqrt(ops.square(shifts - targets["dft_shifts"]) + 0.003**2)
+        by_cell = (
+            error
+            + _VIRIAL_WEIGHT * virials
+            + _DFT_WEIGHT * targets["has_dft"] * shift_error
+            + 0.01 * ops.relu(ops.abs(shifts) - _USUAL_SHIFT)
+            # The Laplace likelihood teaches the spread, and leaves the energy alone.
+            + 0.001 * (ops.log(spreads) + ops.stop_gradient(error) / spreads)
+        )
+        total = ops.sum(by_cell * targets["weights"])
+        total += _FORCE_WEIGHT * ops.sum(forces * targets["centre_weights"])
+        return total / ops.sum(targets["weights"])
 
 
-class Batches:
-    """Cuts examples into padded batches. `shares` scale each one's chance of being in an epoch."""
-
-    def __init__(self, examples: Examples, shares: NDArray[np.float64] | float = 1.0) -> None:
-        self._examples = examples
-        self._first_centres = starts(examples.centre_counts)
-        self._first_sites = starts(examples.site_counts)
-        self._first_bonds = starts(examples.bond_counts)
-        longest = np.maximum.reduceat(examples.bond_counts, self._first_centres)
-        self._width_classes = np.searchsorted(_WIDTHS, longest)
-        by_size = np.minimum(_CHEAP_CENTRES / examples.centre_counts, 1.0)
-        self._chances = by_size * shares
-        # Relaxations end near minima, so errors far from one count for less.
-        pulls = np.linalg.norm(examples.forces, axis=1) * examples.orbit_sizes
-        tension = np.add.reduceat(pulls, self._first_centres) / examples.site_counts
-        tension += 0.3 * np.linalg.norm(examples.virials, axis=1)
-        self._weights = by_size**-0.5 / (1 + tension)
-
-    def epoch(self, rng: np.random.Generator) -> list[Batch]:
-        drawn = np.flatnonzero(rng.random(len(self._chances)) < self._chances)
-        batches = list(self.of(rng.permutation(drawn)))
-        return [batches[row] for row in rng.permutation(len(batches))]
-
-    def of(self, rows: NDArray[np.int64]) -> Iterator[Batch]:
-        for number, width in enumerate(_WIDTHS):
-            alike = rows[self._width_classes[rows] == number]
-            ends = self._examples.centre_counts[alike].cumsum()
-            start = 0
-            while start < len(alike):
-                limit = _BATCH_CENTRES + (ends[start - 1] if start else 0)
-                end = min(int(np.searchsorted(ends, limit, "right")), start + _BATCH_FRAMES)
-                if end > start:
-                    yield partial(self._batch, alike[start:end], width)
-                start = max(end, start + 1)
-
-    def _batch(self, rows: NDArray[np.int64], width: int) -> tuple[Tensors, Tensors]:
-        examples = self._examples
-        counts = examples.centre_counts[rows]
-        centres = runs(self._first_centres[rows], counts)
-        owners = np.arange(len(rows), dtype=np.int32).repeat(counts)
-        bonds = runs(self._first_bonds[centres], examples.bond_counts[centres])
-        bond_centres = np.arange(len(centres)).repeat(examples.bond_counts[centres])
-        places, _ = row_places(bond_centres, _BATCH_CENTRES, width)
-        sites = self._first_sites[rows][owners][bond_centres] + examples.bond_sites[bonds]
-        neighbours = starts(counts)[owners][bond_centres] + examples.site_centres[sites]
-
-        def by_bond(values: np.ndarray, padding: object = 0) -> np.ndarray:
-            table = np.full((_BATCH_CENTRES * width, *values.shape[1:]), padding, values.dtype)
-            table[places] = values
-            return table.reshape(_BATCH_CENTRES, width, *values.shape[1:])
-
-        sizes, atoms = examples.orbit_sizes[centres].astype("f"), examples.site_counts[rows]
-        weights = self._weights[rows].astype("f")
-        by_centre, by_frame = partial(_padded, _BATCH_CENTRES), partial(_padded, _BATCH_FRAMES)
-        inputs = {
-            "numbers": by_centre(examples.numbers[centres].astype(np.int32), 1),
-            "orbit_sizes": by_centre(sizes),
-            "owners": by_centre(owners),
-            "site_projectors": by_centre(examples.site_projectors[centres]),
-            "site_counts": by_frame(atoms.astype("f"), 1),
-            "strain_projectors": by_frame(examples.strain_projectors[rows]),
-            "bond_vectors": by_bond(examples.bond_vectors.take(bonds, axis=0), PADDING_VECTOR),
-            "bond_rotations": by_bond(examples.site_rotations.take(sites, axis=0)),
-            "neighbours": by_bond(neighbours.astype(np.int32)),
-        }
-        targets = {
-            "energy": by_frame(examples.energies[rows]),
-            "virial": by_frame(examples.virials[rows]),
-            "weights": by_frame(weights),
-            "forces": by_centre(examples.forces[centres]),
-            "centre_weights": by_centre((sizes * (weights / atoms)[owners]).astype("f")),
-        }
-        return inputs, targets
+def replayed(
+    stream: Iterator[Labelled], rng: np.random.Generator
+) -> Iterator[tuple[Tensors, Tensors]]:
+    """Each step's inputs and targets. Labels are dear, so every batch is learnt several times."""
+    kept: list[Labelled] = []
+    for batch in stream:
+        kept = [*kept[1 - _MOST_BATCHES :], batch]
+        # Newer batches are drawn more often, so that all are seen about as much in the end.
+        for draw in rng.random(_STEPS_PER_BATCH) ** 0.55:
+            yield _tensors(kept[int(draw * len(kept))])
 
 
-def energy_error(trainer: PotentialTrainer, examples: Examples) -> float:
-    """The mean absolute error in eV/atom."""
-    errors = []
-    for batch in Batches(examples).of(np.arange(len(examples))):
-        inputs, targets = batch()
-        error = trainer.predict_on_batch(inputs)["energy"] - targets["energy"]
-        errors.append(error[targets["weights"] > 0])
-    return float(np.abs(np.concatenate(errors)).mean())
-
-
-def _padded(rows: int, values: np.ndarray, padding: float = 0) -> np.ndarray:
-    table = np.full((rows, *values.shape[1:]), padding, values.dtype)
-    table[: len(values)] = values
-    return table
+def _tensors(labelled: Labelled) -> tuple[Tensors, Tensors]:
+    cells = labelled.cells
+    bonds = bonds_of(cells, CUTOFF.halves(cells.numbers))
+    firsts, widths = bond_offsets(cells, bonds)
+    frames = Frames.of(cells, bonds, firsts, np.arange(len(cells)), widths.max())
+    geometry = {
+        "atoms": cells.atom_counts,
+        "bond_rotations": cells.rotations[frames.sites],
+        "site_projectors": cells.site_projectors,
+        "strain_projectors": cells.strain_projectors,
+    }
+    targets = {
+        "energies": labelled.energies,
+        "forces": labelled.forces,
+        "virials": labelled.virials.reshape(-1, 9),
+        "dft_shifts": np.nan_to_num(labelled.dft_energies - labelled.energies),
+        "has_dft": ~np.isnan(labelled.dft_energies),
+        "weights": labelled.weights,
+        "centre_weights": cells.orbit_sizes * (labelled.weights / cells.atom_counts)[cells.owners],
+    }
+    inputs = frames.tensors() | {"owners": cells.owners.astype(np.int32)}
+    inputs |= {name: values.astype("f") for name, values in geometry.items()}
+    return inputs, {name: values.astype("f") for name, values in targets.items()}

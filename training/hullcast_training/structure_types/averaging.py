@@ -3,18 +3,17 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from string import ascii_uppercase
 
 import numpy as np
 from numpy.typing import NDArray
 from pymatgen.core import Lattice
 
 from hullcast.core.material import Crystal
-from hullcast.core.notation import subscript
+from hullcast.core.space_group import primitive_operations
 from hullcast.features.descriptors import crystals_of
 from hullcast.features.volumes import volume_shares
-from hullcast.models.assignments import stoichiometry
-from hullcast.models.type_library import TypeLibrary, primitive_operations
+from hullcast.models.assignments import stoichiometry, type_label
+from hullcast.models.type_library import TypeLibrary
 from hullcast_training.data import Rows
 from hullcast_training.element_fits import atomic_volumes
 from hullcast_training.structure_types.alignment import ELECTRONEGATIVITY
@@ -86,7 +85,8 @@ def _averaged(
     weights = member_weights(members.energy_above_hull)
     shares = weights.clip(min=_LEAST_SHAPE_WEIGHT)
     metrics, offsets, numbers = map(np.array, zip(*family.overlays, strict=True))
-    rotations, shifts = primitive_operations(first.space_group)
+    _, matrices, shifts = primitive_operations(first.space_group)
+    rotations = matrices.transpose(0, 2, 1)
 
     # Averaging over the group's operations gives the mean exactly the group's symmetry.
     metric = np.average(metrics, 0, shares)
@@ -125,8 +125,7 @@ def _names(types: Sequence[AveragedType], common: dict[int, str]) -> list[str]:
     for row, kind in enumerate(types):
         cell = kind.family.first
         counts = stoichiometry(np.bincount(kind.sublattices[cell.orbits]).tolist())
-        formula = "".join(x + subscript(n) for x, n in zip(ascii_uppercase, counts, strict=False))
-        label = common.get(row) or f"{formula} {cell.pearson_symbol} ({cell.space_group})"
+        label = common.get(row) or type_label(counts, cell.pearson_symbol, cell.space_group)
         seen[label] += 1
         names.append(label if seen[label] == 1 or row in common else f"{label}, no. {seen[label]}")
     return names

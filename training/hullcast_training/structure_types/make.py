@@ -52,7 +52,7 @@ def make_structure_types(
         ranker_inputs(rows, library.profiles)
         for rows in (compared[:1], [*compared, *islice(assignments.derived(composition), 9)])
     ]
-    network = export(plain_graph([setup.network]), samples)
+    network = export(plain_graph(setup.network), samples)
 
     card = Card(
         name=TYPES_MODEL,
