@@ -15,7 +15,6 @@ from pymatgen.core.entries import ComputedStructureEntry
 
 import hullcast
 from hullcast.core.errors import InputError
-from hullcast.io import archives
 from hullcast.io.formulas.reader import read_formula
 from support.environment import ROOT
 from support.structures import POSCAR, ROCK_SALT, rock_salt, rutile
@@ -152,9 +151,8 @@ def test_a_zip_gives_its_structures_and_passes_over_the_rest(client):
     assert "cut short" in outcomes(upload(client, "all.zip", zipped(files)[:-30]))[0]
 
 
-def test_the_archives_of_a_request_share_its_limit(client, monkeypatch):
-    monkeypatch.setattr(archives, "REQUEST_BYTES", 2 * len(ROCK_SALT))
-    part = "files", ("a.zip", zipped({"a.cif": ROCK_SALT}))
+def test_the_archives_of_a_request_share_its_limit(client):
+    part = "files", ("a.json.gz", gzip.compress(b" " * 20 * 1024**2, 1))
     assert client.post(ROUTE, files=[part] * 2).status_code == 200
     assert client.post(ROUTE, files=[part] * 3).status_code == 413
 

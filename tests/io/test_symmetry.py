@@ -5,8 +5,9 @@ from ase.build import bulk
 from pymatgen.symmetry.groups import SpaceGroup
 
 from hullcast.core.errors import InputError
-from hullcast.core.space_group import find_space_group
+from hullcast.core.space_group import space_group_of
 from hullcast.core.symmetry import SYMMETRY_OF_SPACE_GROUP, Symmetry, space_group_symbol
+from hullcast.io.structures.objects import crystal_of_atoms
 from hullcast.io.symmetry_names import read_space_group, read_symmetry
 from support.environment import ROOT
 
@@ -76,4 +77,4 @@ def test_a_rattled_vacancy_cell_has_its_group_at_a_tenth_of_an_angstrom(repeats,
     copper.rattle(0.005, seed=0)
     if repeats == 5:  # spglib would stop every other thread for seconds
         monkeypatch.delattr("spglib.get_symmetry_dataset")
-    assert find_space_group(copper.cell.array, copper.get_scaled_positions(), copper.numbers) == 221
+    assert space_group_of(crystal_of_atoms(copper)) == 221

@@ -54,3 +54,17 @@ def read_choice(typed: str | Sequence[str]) -> Choice:
     if not named and not grouped:
         raise InputError("invalid_system", "A choice is empty.")
     return Choice(*(frozenset(ATOMIC_NUMBERS[s] for s in symbols) for symbols in (named, grouped)))
+
+
+def read_replacements(typed: Sequence[str]) -> dict[str, str]:
+    """
+    >>> read_replacements(["Fe=Mn,Co", "Li=vacancy"])
+    {'Fe': 'Mn,Co', 'Li': 'vacancy'}
+    """
+    pairs = [re.split(r"=|:|->|→", text, maxsplit=1) for text in typed]
+    if any(len(pair) < 2 for pair in pairs):
+        raise InputError("invalid_request", "Write each replacement like Fe=Mn,Co or Li=vacancy.")
+    replacements: dict[str, list[str]] = {}
+    for element, choices in pairs:
+        replacements.setdefault(element.strip(), []).append(choices)
+    return {element: ",".join(choices) for element, choices in replacements.items()}

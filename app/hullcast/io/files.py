@@ -1,77 +1,37 @@
-"""The items in structure files, tables, and archives of them."""
+"""The items in structure files, tables, and folders or archives of them."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path, PurePosixPath
-from zipfile import ZipFile
 
 from hullcast.core.errors import InputError, check_limit, quote
-from hullcast.core.limits import REQUEST_BYTES
+from hullcast.core.limits import JOB, STRUCTURE_FILE_BYTES
 from hullcast.core.symmetry import LEVELS_FINEST_FIRST
-from hullcast.io.archives import Allowance, gunzipped, is_zip, open_zip, zip_member
-from hullcast.io.file_kinds import (
-    FileKind,
-    holds_crystals,
-    is_worth_opening,
-    kind_by_name,
-    structure_kind,
-)
-from hullcast.io.items import Item, Source, check_structure_size, request_item
+from hullcast.io.archives import Allowance, Member, decompressed, is_archive, members_of
+from hullcast.io.file_kinds import CERTAIN_KINDS, is_hidden, kind_by_name, names_a_structure
+from hullcast.io.items import Item, Source, request_item
 from hullcast.io.requests import MaterialRequest, StabilityRequest
-from hullcast.io.structures.cif import list_cif
-from hullcast.io.structures.library_formats import list_json, list_vasprun, list_xyz
-from hullcast.io.structures.poscar import list_poscar
+from hullcast.io.structure_cells import structure_text, unused_notices
+from hullcast.io.structures.formats import BINARY_FORMATS, FORMATS, format_of, list_structures
 from hullcast.io.structures.sites import ListedStructure
 from hullcast.io.tables import NoHeaderError, Row, decode, read_table
-from hullcast.io.workbooks import is_workbook, sheet_texts
+from hullcast.io.workbooks import sheet_texts
 
 # Fields of a request that hold for every material in a file, such as `model`.
 Options = Mapping[str, object]
 
-_LISTERS: dict[FileKind | None, Callable[[str], Iterable[ListedStructure]]] = {
-    "cif": list_cif,
-    "poscar": list_poscar,
-    "xyz": list_xyz,
-    "json": list_json,
-    "vasprun": list_vasprun,
-}
-
-
-def file_items(
-    name: str, content: bytes, kind: type[MaterialRequest], options: Options
-) -> Iterator[Item]:
-    """An item for each structure or row in a file, or one for what is wrong with the file."""
-    return _Reader(kind, options).items(name, content)
-
-
-def upload_items(
-    uploads: Iterable[tuple[str, bytes]], kind: type[MaterialRequest], options: Options
-) -> Iterator[Item]:
-    """The files of one request, which is refused once they unpack to more than it may hold."""
-    reader = _Reader(kind, options)
-    for name, content in uploads:
-        for item in reader.items(name, content):
-            if reader.allowance.is_spent and isinstance(item.request, InputError):
-                raise item.request
-            yield item
-
-
-def path_items(path: Path, kind: type[MaterialRequest], options: Options) -> Iterator[Item]:
-    try:
-        content = _content_of(path)
-    except InputError as error:
-        yield Item(error, source=Source(file=encodable(str(path))))
-    else:
-        yield from _Reader(kind, options, path.parent).items(str(path), content)
+_MOST_NAMED = 20
 
 
 def table_rows(content: bytes) -> Iterator[Row]:
-    """Of a CSV file, gzipped or not, or of the one sheet of a workbook that has a table."""
-    content, allowance = gunzipped(content), Allowance()
-    if not (is_zip(content) and is_workbook(archive := open_zip(content))):
+    """Of a CSV or Parquet file, or of the one sheet of a workbook that has a table."""
+    content = decompressed(content)
+    if (sheets := sheet_texts(content, Allowance())) is None:
         return read_table(decode(content))
-    (_, first), *others = _tables_in(sheet_texts(archive, content, allowance)).items()
+    (_, first), *others = _tables_in(sheets).items()
     if others:
         raise InputError("invalid_file", "Several sheets hold tables. Keep one in each file.")
     return first
@@ -96,61 +56,132 @@ def encodable(name: str) -> str:
     return name.encode(errors="replace").decode()
 
 
+def passed_over_message(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" * (len(names) > _MOST_NAMED)
+    listed = ", ".join(map(repr, names[:_MOST_NAMED]))
+    return f"Passed over, as archives or as no structures or tables: {listed}{more}."
+
+
 @dataclass(frozen=True)
-class _Reader:
+class FileReader:
+    """Gives an item for each structure or row in a file, or one for what is wrong with the file."""
+
     kind: type[MaterialRequest]
     options: Options
+    # The files of folders and archives that were not read, as they are met.
+    passed_over: list[str] = field(default_factory=list)
+    # A workbook with more rows is refused before it is read.
+    most_rows: int | None = None
     # Where the files that a table names are. An upload has no such place.
     folder: Path | None = None
     allowance: Allowance = field(default_factory=Allowance)
 
-    def items(self, name: str, content: bytes, *, is_member: bool = False) -> Iterator[Item]:
-        name = encodable(name)
+    @classmethod
+    def for_many(cls, kind: type[MaterialRequest], options: Options) -> "FileReader":
+        """Takes files as large as a generator writes them."""
+        return cls(kind, options, allowance=Allowance(JOB))
+
+    def uploads(self, uploads: Iterable[tuple[str, bytes]]) -> Iterator[Item]:
+        """The files of one request, which is refused once they unpack to more than it may hold."""
+        for name, content in uploads:
+            for item in self.content(name, content):
+                if isinstance(error := item.request, InputError) and self.allowance.is_spent:
+                    raise error
+                yield item
+
+    def path(self, path: Path) -> Iterator[Item]:
+        """A file, or a folder's files at any depth."""
+        if not os.path.isdir(path):  # noqa: PTH112 (Path raises for an overlong name)
+            return self._beside(path)._member(
+                str(path), partial(self._content_of, path), is_named=True
+            )
+        files = (
+            file
+            for file in sorted(path.rglob("*"))
+            if file.is_file() and not is_hidden(file.relative_to(path))
+        )
+        items = (
+            item
+            for file in files
+            for item in self._beside(file)._found(
+                Member(str(file), file.stat().st_size, partial(self._content_of, file))
+            )
+        )
+        return _some(items, f"The folder {encodable(str(path))}", str(path))
+
+    def content(self, name: str, content: bytes) -> Iterator[Item]:
+        return self._member(name, lambda: content, is_named=True)
+
+    def _content_of(self, path: Path) -> bytes:
         try:
-            content = gunzipped(content, self.allowance)
-            if is_zip(content) and not is_member:
-                yield from self._zip_items(name, content)
-                return
-            text = decode(content)
-            named = kind_by_name(name)
-            file_kind = structure_kind(text) if named in (None, "zip") else named
-            if file_kind not in _LISTERS:
-                yield from self._row_items(read_table(text), Source(file=name))
-                return
-            for frame, structure in enumerate(_structures(file_kind, text), 1):
-                source = Source(
-                    file=name, block=structure.block, frame=frame if file_kind == "xyz" else None
-                )
-                yield replace(request_item(dict(self.options), self.kind, structure), source=source)
-        except InputError as error:
-            yield Item(error, source=Source(file=name))
+            most = self.allowance.limits.bytes
+            check_limit(path.stat().st_size, most, "The file", "bytes", "Split it.")
+            return path.read_bytes()
+        except OSError as error:
+            detail = f"The file can't be opened: {error.strerror}."
+            raise InputError("invalid_file", detail) from None
 
-    def _zip_items(self, name: str, content: bytes) -> Iterator[Item]:
-        archive = open_zip(content)
-        if is_workbook(archive):
-            for sheet, rows in _tables_in(sheet_texts(archive, content, self.allowance)).items():
-                yield from self._row_items(rows, Source(file=name, block=sheet))
-            return
-        item = None
-        for item in replace(self, folder=None)._member_items(name, archive):
-            yield item
+    def _beside(self, file: Path) -> "FileReader":
+        return replace(self, folder=file.parent, allowance=Allowance(self.allowance.limits))
+
+    def _found(self, member: Member) -> Iterator[Item]:
+        """For a file that the user did not name, and that may be anything."""
+        item, named = None, kind_by_name(member.name)
+        if named != "archive" and (named or member.size <= STRUCTURE_FILE_BYTES):
+            for item in self._member(member.name, member.read, is_named=False):
+                yield item
         if item is None:
-            raise InputError("invalid_file", "The zip has no structure files or tables.")
+            self.passed_over.append(encodable(member.name))
 
-    def _member_items(self, name: str, archive: ZipFile) -> Iterator[Item]:
-        for member in archive.infolist():
-            if member.is_dir() or not is_worth_opening(PurePosixPath(member.filename)):
-                continue
-            place = encodable(f"{name}/{member.filename}")
-            try:
-                content = zip_member(archive, member, self.allowance)
-            except InputError as error:
-                yield Item(error, source=Source(file=place))
-            else:
-                if holds_crystals(member.filename, content):
-                    yield from self.items(place, content, is_member=True)
+    def _member(self, name: str, read: Callable[[], bytes], *, is_named: bool) -> Iterator[Item]:
+        name, named = encodable(name), kind_by_name(name)
+        is_certain = is_named or named in CERTAIN_KINDS
+        try:
+            content = decompressed(read(), self.allowance)
+            if lister := BINARY_FORMATS.get(content[:8]):
+                yield from self._structure_items(name, lister(content), has_frames=True)
+            elif is_certain and (sheets := sheet_texts(content, self.allowance, self.most_rows)):
+                for sheet, rows in _tables_in(sheets).items():
+                    yield from self._row_items(rows, Source(file=name, block=sheet or None))
+            elif is_named and is_archive(content):
+                yield from _some(self._archive_items(name, content), "The archive", name)
+            elif is_certain or _may_hold_crystals(content):
+                yield from self._text_items(name, decode(content), is_certain=is_certain)
+        except InputError as error:
+            if named or is_named or self.allowance.is_spent:
+                yield Item(error, source=Source(file=name))
+
+    def _archive_items(self, name: str, content: bytes) -> Iterator[Item]:
+        reader = replace(self, folder=None)
+        for member in members_of(content, self.allowance):
+            if not is_hidden(PurePosixPath(member.name)):
+                yield from reader._found(member._replace(name=f"{name}/{member.name}"))
             if self.allowance.is_spent:
                 return
+
+    def _text_items(self, name: str, text: str, *, is_certain: bool) -> Iterator[Item]:
+        named = kind_by_name(name)
+        found = named if named in FORMATS or named == "table" else format_of(text)
+        if found in FORMATS:
+            structures = list_structures(found, text)
+            has_frames = found in ("xyz", "xdatcar")
+            if found in ("poscar", "res"):
+                has_frames = len(listed := list(structures)) > 1
+                structures = iter(listed)
+            yield from self._structure_items(name, structures, has_frames=has_frames)
+        elif is_certain:
+            yield from self._row_items(read_table(text), Source(file=name))
+
+    def _structure_items(
+        self, name: str, structures: Iterable[ListedStructure], *, has_frames: bool
+    ) -> Iterator[Item]:
+        structure = None
+        for frame, structure in enumerate(structures, 1):
+            is_numbered = has_frames and structure.block is None
+            source = Source(file=name, block=structure.block, frame=frame if is_numbered else None)
+            yield replace(request_item(dict(self.options), self.kind, structure), source=source)
+        if structure is None:
+            raise InputError("invalid_file", "The file is empty.")
 
     def _row_items(self, rows: Iterable[Row], source: Source) -> Iterator[Item]:
         row = None
@@ -163,40 +194,63 @@ class _Reader:
     def _row_item(self, row: Row) -> Item:
         """A row's structure counts before its formula."""
         try:
-            if row.fault or (structure := self._row_structure(row)) is None:
-                return row_item(row, self.kind, self.options)
-            return request_item(
-                energy_field(row, self.kind) | dict(self.options), self.kind, structure
-            )
+            named = row.optional("structure")
+            if (text := None if row.fault else structure_text(named, row.whole)) is None:
+                item = row_item(row, self.kind, self.options)
+            else:
+                fields = energy_field(row, self.kind) | dict(self.options)
+                item = request_item(fields, self.kind, self._cell_structure(text))
         except InputError as error:
             return Item(error)
+        notices = tuple(unused_notices(row.whole, text, named))
+        return replace(item, notices=notices) if notices else item
 
-    def _row_structure(self, row: Row) -> ListedStructure | None:
-        if (text := row.optional("structure")) is None:
-            return None
-        file_kind = structure_kind(text)
-        if file_kind is None and "\n" not in text:
-            if (file_kind := kind_by_name(text)) is None:
-                return None  # a label, such as spinel
-            if self.folder is None:
-                detail = f"The row names the file {quote(text)}. Send that file, or paste its text."
-                raise InputError("invalid_file", detail)
-            text = decode(gunzipped(_content_of(self.folder / text)))
-        first, *others = _structures(file_kind, text)
+    def _cell_structure(self, text: str) -> ListedStructure:
+        structures: Iterable[ListedStructure]
+        if found := format_of(text):
+            structures = list_structures(found, text)
+        elif not names_a_structure(text):
+            detail = f"The row's structure is in no format that hullcast reads: {quote(text)}."
+            raise InputError("invalid_structure", detail)
+        elif self.folder is None:
+            detail = f"The row names the file {quote(text)}. Send that file, or paste its text."
+            raise InputError("invalid_file", detail)
+        else:
+            file = self.folder / text
+            structures = map(
+                _structure_of, self._beside(file).content(text, self._content_of(file))
+            )
+        first, *others = structures
         if others:
             detail = f"The row holds {len(others) + 1} structures, and may hold only one."
             raise InputError("invalid_structure", detail)
         return first
 
 
-def _structures(file_kind: FileKind | None, text: str) -> Iterator[ListedStructure]:
-    if file_kind not in ("xyz", "json", "vasprun"):
-        check_structure_size(len(text))
-    structure = None
-    for structure in _LISTERS.get(file_kind, list_cif)(text):
-        yield structure
-    if structure is None:
-        raise InputError("invalid_file", "The file is empty.")
+def _structure_of(item: Item) -> ListedStructure:
+    if item.structure is None:
+        error = InputError("invalid_structure", "The file that the row names holds no structure.")
+        raise item.request if isinstance(item.request, InputError) else error
+    return item.structure
+
+
+def _may_hold_crystals(content: bytes) -> bool:
+    """JSON and XYZ files often hold other things."""
+    lower = content.lower()
+    if content.lstrip()[:1] in (b"{", b"["):
+        return b'"lattice' in lower or b'"positions"' in lower
+    is_xyz = content[:20].partition(b"\n")[0].strip().isdigit()
+    is_poscar = b"direct" in lower or b"cart" in lower
+    return b"\0" not in content and (not is_xyz or is_poscar or b"lattice" in lower)
+
+
+def _some(items: Iterable[Item], subject: str, name: str) -> Iterator[Item]:
+    item = None
+    for item in items:
+        yield item
+    if item is None:
+        error = InputError("invalid_file", f"{subject} has no structure files or tables.")
+        yield Item(error, source=Source(file=encodable(name)))
 
 
 def _tables_in(sheets: Mapping[str, str]) -> dict[str, Iterator[Row]]:
@@ -206,13 +260,5 @@ def _tables_in(sheets: Mapping[str, str]) -> dict[str, Iterator[Row]]:
         with suppress(NoHeaderError):
             tables[sheet] = read_table(text)
     if not tables:
-        raise InputError("invalid_file", "No sheet of the workbook has a column named formula.")
+        raise InputError("invalid_file", "No sheet of the file has a column named formula.")
     return tables
-
-
-def _content_of(path: Path) -> bytes:
-    try:
-        check_limit(path.stat().st_size, REQUEST_BYTES, "The file", "bytes", "Split it.")
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError("invalid_file", f"The file can't be opened: {error.strerror}.") from None

@@ -5,21 +5,21 @@ Reading a structure is slow, so the items of a request are all listed and counte
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from hullcast.core.errors import InputError, check_limit
+from hullcast.core.errors import InputError, Notice, check_limit
 from hullcast.core.interruption import checkpoint
-from hullcast.core.limits import REQUEST_ATOMS, REQUEST_MATERIALS, STRUCTURE_FILE_BYTES
-from hullcast.core.material import Material, Reading
+from hullcast.core.limits import REQUEST_ATOMS, REQUEST_MATERIALS, TABLE_CELLS
+from hullcast.core.material import Crystal, Material, Reading
 from hullcast.core.symmetry import LEVELS_FINEST_FIRST
 from hullcast.io.formulas.reader import read_formula
 from hullcast.io.requests import MaterialRequest, validated
 from hullcast.io.structures.cif import list_cif
+from hullcast.io.structures.formats import check_structure_size
 from hullcast.io.structures.sites import ListedStructure, examine
 from hullcast.io.symmetry_names import read_symmetry
-
-_CHUNK_SIZE = 1_000  # formulas and atoms
 
 
 class Source(BaseModel):
@@ -33,7 +33,9 @@ class Source(BaseModel):
         description="The data block of a CIF, a workbook's sheet, or the place in JSON",
     )
     frame: int | None = Field(
-        default=None, description="Of an XYZ file, from 1", exclude_if=lambda frame: frame is None
+        default=None,
+        description="In a file of many, from 1",
+        exclude_if=lambda frame: frame is None,
     )
     row: int | None = Field(default=None, description="The row of a table, as a spreadsheet counts")
 
@@ -47,6 +49,7 @@ class Item:
     source: Source | None = None
     # The cells of a table's row by their headings, which go back with its result.
     columns: Mapping[str, object] = field(default_factory=dict)
+    notices: tuple[Notice, ...] = ()
 
 
 def request_item(
@@ -77,14 +80,32 @@ def read_material(request: MaterialRequest, structure: ListedStructure | None) -
     return Reading(Material(composition, symmetry), symmetry.space_group, notices)
 
 
+def ordered_crystal(item: Item) -> Crystal:
+    if not isinstance(item.request, MaterialRequest):
+        raise item.request
+    if (crystal := read_material(item.request, item.structure).material.crystal) is None:
+        detail = "This needs a structure in which every atom has a fully occupied site."
+        raise InputError("invalid_structure", detail)
+    return crystal
+
+
+def only_item(items: Iterable[Item], remedy: str = "Give one.") -> Item:
+    item, *others = islice(items, 2)
+    if others:
+        raise InputError("invalid_request", f"That holds several materials. {remedy}")
+    return item
+
+
 def within_limits(items: Iterable[Item]) -> list[Item]:
     """The items, once the request is known to be small enough. The cheaper counts come first."""
     accepted = []
-    listed_atoms = 0
+    listed_atoms = cells = 0
     for item in items:
         checkpoint()
         accepted.append(item)
         check_material_count(len(accepted))
+        cells += len(item.columns)
+        check_limit(cells, TABLE_CELLS, "The request", "cells or more", "Leave out some columns.")
         listed_atoms += item.structure.listed_atoms if item.structure else 0
         _check_atom_count(listed_atoms)
     cell_atoms = 0
@@ -97,26 +118,21 @@ def within_limits(items: Iterable[Item]) -> list[Item]:
     return accepted
 
 
-def in_chunks(items: Iterable[Item]) -> Iterator[list[Item]]:
-    """Any number of items, in parts that take a moment each, for a progress bar to follow."""
+def in_chunks(items: Iterable[Item], most: int) -> Iterator[list[Item]]:
+    """Any number of items, in parts of about so many formulas and atoms."""
     chunk, size = [], 0
     for item in items:
         chunk.append(item)
         size += 1 + (item.structure.listed_atoms if item.structure else 0)
-        if size >= _CHUNK_SIZE:
+        if size >= most:
             yield chunk
             chunk, size = [], 0
     if chunk:
         yield chunk
 
 
-def check_material_count(count: int) -> None:
-    check_limit(count, REQUEST_MATERIALS, "The request", "materials or more", "Send it in parts.")
-
-
-def check_structure_size(size: int) -> None:
-    remedy = "Leave out reflection lists and other data that are not the structure."
-    check_limit(size, STRUCTURE_FILE_BYTES, "The structure file", "bytes", remedy)
+def check_material_count(count: int, most: int = REQUEST_MATERIALS) -> None:
+    check_limit(count, most, "The request", "materials or more", "Send it in parts.")
 
 
 def _check_atom_count(atoms: int) -> None:

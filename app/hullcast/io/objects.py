@@ -1,8 +1,7 @@
 """The items in whatever a Python caller passes: formulas, objects, paths and DataFrames."""
 
-import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -12,10 +11,12 @@ from pymatgen.core import Composition, IStructure
 
 from hullcast.core.errors import InputError
 from hullcast.core.notation import subscript
-from hullcast.io.file_kinds import files_in, kind_by_name
-from hullcast.io.files import Options, energy_field, file_items, path_items, row_item
+from hullcast.io.archives import Allowance
+from hullcast.io.file_kinds import kind_by_name
+from hullcast.io.files import FileReader, energy_field, row_item
 from hullcast.io.items import Item, request_item
-from hullcast.io.requests import MaterialRequest
+from hullcast.io.structure_cells import is_structure_value, unused_notices
+from hullcast.io.structures.json_formats import structures_in
 from hullcast.io.structures.objects import StructureObject
 from hullcast.io.tables import FILE_HEADINGS, Row, find_columns, plain_heading
 
@@ -31,7 +32,8 @@ MaterialLike: TypeAlias = (
 
 def is_material(value: object) -> bool:
     """Many of these can be iterated over, but none is a list of materials."""
-    return isinstance(value, str | Composition | PathLike | Mapping) or _is_structure(value)
+    is_plain = isinstance(value, str | Composition | PathLike | Mapping)
+    return is_plain or _is_structure(value) or is_computed_entry(value)
 
 
 def as_list(materials: object) -> list[object]:
@@ -56,21 +58,25 @@ def is_data_frame(value: object) -> "TypeGuard[DataFrame]":
     return _is_instance(value, "pandas", "DataFrame")
 
 
-def object_items(material: object, kind: type[MaterialRequest], options: Options) -> Iterator[Item]:
-    """One item, or for a file or a folder perhaps many. `options` are further request fields."""
+def object_items(material: object, reader: FileReader) -> Iterator[Item]:
+    """One item, or for a file or a folder perhaps many."""
+    kind, options = reader.kind, reader.options
     if isinstance(material, Composition):
         material = _formula_of(material)
+    elif is_computed_entry(material):
+        material = cast("Any", material).as_dict()
     if _is_structure(material):
         yield request_item(dict(options), kind, StructureObject(material))
-    elif isinstance(material, str) and "\n" in material.strip():
-        for item in file_items("", material.encode(errors="replace"), kind, options):
+    elif isinstance(material, str) and ("\n" in material.strip() or is_structure_value(material)):
+        fresh = replace(reader, allowance=Allowance(reader.allowance.limits))
+        for item in fresh.content("", material.encode(errors="replace")):
             yield replace(item, source=None)
     elif isinstance(material, PathLike) or (isinstance(material, str) and _is_path(material)):
-        yield from _path_items(Path(material).expanduser(), kind, options)
+        yield from reader.path(Path(material).expanduser())
     elif isinstance(material, str):
         yield request_item({**options, "formula": material}, kind)
     elif isinstance(material, Mapping):
-        yield from _mapping_items({**options, **material}, kind)
+        yield from _mapping_items(material, reader)
     else:
         detail = (
             "A material is a formula, a pymatgen Structure or Composition, ASE Atoms or a path, "
@@ -79,9 +85,7 @@ def object_items(material: object, kind: type[MaterialRequest], options: Options
         yield Item(InputError("invalid_request", detail))
 
 
-def frame_items(
-    frame: "DataFrame", kind: type[MaterialRequest], options: Options
-) -> Iterator[Item]:
+def frame_items(frame: "DataFrame", reader: FileReader) -> Iterator[Item]:
     """An item for each row. A row's structure, where it has one, counts before its formula."""
     headings = [str(heading) for heading in frame.columns]
     known = find_columns(headings)
@@ -89,13 +93,18 @@ def frame_items(
     if structure_column is None and "formula" not in known:
         detail = "The DataFrame needs a column named formula, or a column of structures or files."
         raise InputError("invalid_request", detail)
+    named = next(
+        (at for at, name in enumerate(headings) if plain_heading(name) == "structure"), None
+    )
     for values, row in frame_rows(frame):
+        columns = dict(zip(frame.columns, values, strict=True))
         structure = None if structure_column is None else values[structure_column]
         if is_material(structure) and not (isinstance(structure, str) and not structure.strip()):
-            item = _structure_item(structure, row, kind, options)
+            item = _structure_item(structure, row, reader)
         else:
-            item = row_item(row, kind, options)
-        yield replace(item, columns=dict(zip(frame.columns, values, strict=True)))
+            item, structure = row_item(row, reader.kind, reader.options), None
+        unused = unused_notices(columns, structure, None if named is None else values[named])
+        yield replace(item, columns=columns, notices=tuple(unused))
 
 
 def frame_rows(frame: "DataFrame") -> Iterator[tuple[tuple[Any, ...], Row]]:
@@ -109,13 +118,12 @@ def frame_rows(frame: "DataFrame") -> Iterator[tuple[tuple[Any, ...], Row]]:
         yield values, Row(number, cells)
 
 
-def _structure_item(
-    structure: object, row: Row, kind: type[MaterialRequest], options: Options
-) -> Item:
+def _structure_item(structure: object, row: Row, reader: FileReader) -> Item:
     try:
-        if isinstance(structure, str) and "\n" not in structure.strip():
+        if isinstance(structure, str) and not ("\n" in structure or is_structure_value(structure)):
             structure = Path(structure)
-        item, *others = object_items(structure, kind, energy_field(row, kind) | dict(options))
+        options = energy_field(row, reader.kind) | dict(reader.options)
+        item, *others = object_items(structure, replace(reader, options=options))
     except InputError as error:
         return Item(error)
     if others:
@@ -125,18 +133,22 @@ def _structure_item(
 
 
 def _structure_column(frame: "DataFrame") -> int | None:
-    """The one that holds structure objects or else, by its heading, files or their text."""
-    with_objects = [
-        at
-        for at, (_, column) in enumerate(frame.items())
-        if column.dtype == object and any(map(_is_structure, column))
-    ]
-    columns = with_objects or [
-        at
-        for at, (heading, column) in enumerate(frame.items())
-        if plain_heading(str(heading)) in (*FILE_HEADINGS.split(), "atoms")
-        and any(map(_is_structure_file, column))
-    ]
+    """The one that holds structure objects, or else by its heading files, or else their text."""
+
+    def holding(is_wanted: Callable[[object], bool], headings: Collection[str] = ()) -> list[int]:
+        return [
+            at
+            for at, (heading, column) in enumerate(frame.items())
+            if column.dtype.kind == "O"
+            and (not headings or plain_heading(str(heading)) in headings)
+            and any(map(is_wanted, column))
+        ]
+
+    columns = (
+        holding(lambda value: _is_structure(value) or is_computed_entry(value))
+        or holding(_is_structure_file, [*FILE_HEADINGS.split(), "atoms"])
+        or holding(is_structure_value)
+    )
     if len(columns) > 1:
         names = " and ".join(str(frame.columns[at]) for at in columns)
         raise InputError("invalid_request", f"The columns {names} each hold structures. Keep one.")
@@ -144,31 +156,27 @@ def _structure_column(frame: "DataFrame") -> int | None:
 
 
 def _is_structure_file(value: object) -> bool:
-    return isinstance(value, PathLike | Mapping) or (
-        isinstance(value, str) and ("\n" in value.strip() or kind_by_name(value) is not None)
-    )
+    if isinstance(value, str):
+        return "\n" in value.strip() or kind_by_name(value) is not None or is_structure_value(value)
+    return isinstance(value, PathLike | Mapping)
 
 
-def _mapping_items(fields: dict[str, object], kind: type[MaterialRequest]) -> Iterator[Item]:
-    if "structure" in fields:
-        yield from object_items(fields.pop("structure"), kind, fields)
+def _mapping_items(material: Mapping[str, Any], reader: FileReader) -> Iterator[Item]:
+    """A request's fields, or a structure as pymatgen or ASE write it."""
+    fields = {**reader.options, **material}
+    if "structure" in fields and "@class" not in fields:
+        yield from object_items(fields.pop("structure"), replace(reader, options=fields))
     elif is_material(formula := fields.get("formula")) and not isinstance(formula, str):
-        yield from object_items(formula, kind, fields | {"formula": None})
-    elif "@class" in fields:
-        detail = "This is a pymatgen object's dictionary. Pass `Structure.from_dict` of it."
-        yield Item(InputError("invalid_request", detail))
+        yield from object_items(formula, replace(reader, options=fields | {"formula": None}))
+    elif is_structure_value(material):
+        for structure in structures_in(material):
+            yield request_item(dict(reader.options), reader.kind, structure)
     else:
-        yield request_item(fields, kind)
+        yield request_item(fields, reader.kind)
 
 
-def _path_items(path: Path, kind: type[MaterialRequest], options: Options) -> Iterator[Item]:
-    try:
-        files = files_in(path) if os.path.isdir(path) else [path]  # noqa: PTH112 (Path may raise)
-    except InputError as error:
-        yield Item(error)
-    else:
-        for file in files:
-            yield from path_items(file, kind, options)
+def is_computed_entry(value: object) -> bool:
+    return any(kind.__name__ == "ComputedEntry" for kind in type(value).__mro__)
 
 
 def _is_path(text: str) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from itertools import islice
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
 from pydantic import (
@@ -58,6 +58,9 @@ class MaterialRequest(Request):
     relax: bool | None = Field(
         None, description="False asks for a structure as it is given. By default it is relaxed"
     )
+    follow_soft_modes: bool | None = Field(
+        None, description="Lets a relaxed structure distort, where that lowers its energy"
+    )
 
 
 class StabilityRequest(MaterialRequest):
@@ -69,6 +72,14 @@ class StabilityRequest(MaterialRequest):
         le=100,
         description="Replaces the predicted energy. In eV/atom, on the Materials Project's "
         "GGA/GGA+U scale with MP2020 corrections",
+    )
+
+
+class RelaxationRequest(StabilityRequest):
+    """A structure, and how its relaxed cell is to be written."""
+
+    symmetric_cif: bool | None = Field(
+        None, description="Gives the CIF its space group, on the conventional cell"
     )
 
 
@@ -97,13 +108,18 @@ class WindowRequest(StabilityRequest):
         return StabilityRequest(**self.model_dump(exclude={"element"}))
 
 
+Effort = Literal["library", "auto", "thorough"]
+
+
 class StructuresRequest(Request):
     """A formula whose crystal structures are sought."""
 
     formula: str
     space_group: int | str | None = Field(None, description="Only structures that have it")
     limit: int = Field(5, ge=1, le=FORMULA_STRUCTURES, description="Most structures to return")
-    model: str | None = Field(None, description="By default, the most accurate potential")
+    model: str | None = Field(None, description="The potential that gives the energies")
+    effort: Effort = Field("auto", description="`auto` adds random cells where the library fails")
+    follow_soft_modes: bool = Field(True, description="Of the structures that are returned")
 
 
 Bound = Annotated[int, Field(ge=1, le=_LARGEST_BOUND)]
@@ -147,8 +163,40 @@ class CampaignRequest(ScreenOptions):
     structures: int = Field(10, ge=0, le=JOB_SEARCHES, description=f"{_SEARCHES}, in all")
 
 
+class _RelaxingRequest(Request):
+    model: str | None = Field(None, description="The potential that gives the energies")
+    follow_soft_modes: bool | None = Field(None, description="Lets relaxed structures distort")
+
+    @property
+    def how(self) -> dict[str, Any]:
+        """As fields of each structure's own request."""
+        return self.model_dump(include={"model", "follow_soft_modes"}, exclude_none=True)
+
+
+class TriageOptions(_RelaxingRequest):
+    max_hull_distance: float = Field(0.1, description="Of a stable cell, in eV/atom")
+
+
+class SubstitutionOptions(_RelaxingRequest):
+    replace: dict[str, str | list[str]] = Field(
+        min_length=1,
+        max_length=10,
+        description="For each element: others, a group such as `lanthanides`, or `vacancy`",
+    )
+    fractions: list[Annotated[float, Field(gt=0, le=1)]] = Field(
+        [1], min_length=1, max_length=100, description="Of each such element's atoms"
+    )
+
+
+class SubstitutionRequest(SubstitutionOptions):
+    cif: str = Field(description="The text of a CIF with one ordered structure")
+
+
 _FIELDS = [
-    *StabilityRequest.model_fields,
+    *SubstitutionRequest.model_fields,
+    "known",
+    *RelaxationRequest.model_fields,
+    *StructuresRequest.model_fields,
     *ScreenRequest.model_fields,
     "elements",
     "element",

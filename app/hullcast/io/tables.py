@@ -1,7 +1,6 @@
 """Tables of formulas, as spreadsheets save them."""
 
 import csv
-import io
 import math
 import re
 from collections.abc import Iterator
@@ -11,8 +10,10 @@ from difflib import get_close_matches
 from itertools import islice
 
 from hullcast.core.errors import InputError, check_limit, quote
-from hullcast.core.limits import STRUCTURE_FILE_BYTES, TABLE_COLUMNS
+from hullcast.core.limits import STRUCTURE_FILE_BYTES, TABLE_CELLS, TABLE_COLUMNS
 from hullcast.io.formulas.reader import read_formula
+from hullcast.io.spreadsheet import unescaped
+from hullcast.io.structure_cells import is_structure_value
 from hullcast.io.typography import PLAIN_CHARACTERS
 
 # Headings that mean each column, best first, in lower case without spaces or punctuation.
@@ -26,8 +27,10 @@ _HEADINGS = {
     "energy": "formationenergyperatom formationenergy eformperatom eform ef energy",
     "low": "formationenergylow",
     "high": "formationenergyhigh",
+    "source": "sourceofenergy",
 }
-_INTERVAL = ("low", "high")  # in the tables that hullcast writes
+# These mark a prediction in the tables that hullcast writes, and that its page once wrote.
+_INTERVAL, _SOURCE = ("low", "high"), "source"
 FILE_HEADINGS = "cif ciffile cifpath file filename path structure structurefile poscar"
 _STRUCTURE_HEADINGS = "cif cifs ciftext cifstring ciffile cifpath poscar structure structurefile"
 # A header names one of these.
@@ -38,6 +41,7 @@ _BLANKS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 _DELIMITERS = ";\t,|"
 _LINES_ABOVE_HEADER = 50
 _LONGEST_HEADER = 10_000
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _ROUNDING = 2e-6  # eV/atom
 
 
@@ -73,6 +77,7 @@ class Row:
     def required_energy(self) -> float:
         if self._holds_a_prediction():
             detail = "Its energy is one of hullcast's predictions. Replace it with DFT's."
+            detail += ' Then remove the column "Source of energy".' * (_SOURCE in self.cells)
             raise InputError("invalid_file", detail)
         if (energy := self.energy()) is None:
             detail = "It has no value in a column named formation_energy_per_atom."
@@ -82,7 +87,7 @@ class Row:
     def _holds_a_prediction(self) -> bool:
         """A prediction lies midway in its interval, and a DFT value typed over it does not."""
         if not self.cells.get("low"):
-            return False
+            return self.cells.get(_SOURCE) == "predicted"
         energy, low, high = (_number(self.cells.get(name, "")) for name in ("energy", *_INTERVAL))
         if energy is None or low is None or high is None:
             return False
@@ -115,6 +120,8 @@ def read_table(text: str, *, names_files: bool = False) -> Iterator[Row]:
     # A cell may hold a whole CIF. The limit is the process's, so it is never lowered.
     csv.field_size_limit(max(csv.field_size_limit(), STRUCTURE_FILE_BYTES))
     delimiter, header_row, header = _find_header(text, column_of)
+    cells = text.count(delimiter) + max(text.count("\n"), text.count("\r"))
+    check_limit(cells, TABLE_CELLS, "The table", "cells", "Split it, or leave out some columns.")
     return _rows(text, delimiter, header_row, header, _columns(header, column_of))
 
 
@@ -125,14 +132,14 @@ def _rows(
     number = 0
     try:
         for number, record in enumerate(_records(text, delimiter), 1):
-            if number <= header_row or not record:
+            if number <= header_row or not any(record):
                 continue
-            cells = [cell.strip() for cell in record]
+            # A POSCAR's first line may be blank.
+            cells = [unescaped(c.rstrip() if "\n" in c.strip() else c.strip()) for c in record]
             if not any(cells) or cells == header or re.match("# |#$", cells[0]):
                 continue
             values = {name: cells[index] for name, index in columns.items() if index < len(cells)}
-            if "structure" in values:  # a POSCAR's first line may be blank
-                values["structure"] = record[columns["structure"]].rstrip()
+
             if any("\n" in value for name, value in values.items() if name != "structure"):
                 raise csv.Error
             fault = None
@@ -168,9 +175,8 @@ def _distinct(header: list[str]) -> list[str]:
 
 def _records(text: str, delimiter: str) -> Iterator[list[str]]:
     # Strict, or an open quote would swallow the rows below it without a word.
-    return csv.reader(
-        io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True
-    )
+    lines = (line[0] for line in _LINE.finditer(text))
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
 
 
 def _find_header(text: str, column_of: dict[str, str]) -> tuple[str, int, list[str]]:
@@ -179,12 +185,17 @@ def _find_header(text: str, column_of: dict[str, str]) -> tuple[str, int, list[s
     candidates = []
     for delimiter in _DELIMITERS:
         records = _records(start, delimiter)
+        above: list[str] = []
         with suppress(csv.Error):
             for number, record in enumerate(islice(records, _LINES_ABOVE_HEADER), 1):
-                known = {column_of.get(plain_heading(cell)) for cell in record} - {None}
+                glanced = record[:_LONGEST_HEADER]
+                known = {column_of.get(plain_heading(cell)) for cell in glanced if cell} - {None}
+                cells = [unescaped(cell.strip()) for cell in record]
                 if known & _KEY_COLUMNS:
-                    cells = [cell.strip() for cell in record]
                     candidates.append(((len(known), len(cells)), (delimiter, number, cells)))
+                elif number == 2 and any(map(is_structure_value, glanced)):
+                    candidates.append(((0, len(above)), (delimiter, 1, above)))
+                above = cells
     if candidates:
         return max(candidates, key=lambda candidate: candidate[0])[1]
     lines = [line for line in start.splitlines() if line.strip()][:_LINES_ABOVE_HEADER]
@@ -224,7 +235,7 @@ def _columns(header: list[str], column_of: dict[str, str]) -> dict[str, int]:
     unclaimed = [
         name
         for name, column in column_of.items()
-        if column not in (*columns, *_INTERVAL, "structure") and len(name) > 6
+        if column not in (*columns, *_INTERVAL, _SOURCE, "structure") and len(name) > 6
     ]
     for cell, heading in zip(header, headings, strict=False):
         if heading not in column_of and (near := get_close_matches(heading, unclaimed, 1, 0.85)):

@@ -7,7 +7,13 @@ from hullcast.core.errors import InputError, Notice, quote
 from hullcast.core.limits import FORMULA_CHARACTERS
 from hullcast.io.formulas.grammar import count_atoms
 from hullcast.io.formulas.markup import FormulaError, plain_formula
-from hullcast.io.formulas.slips import likelier_meaning, mended_spellings, zero_for_oxygen
+from hullcast.io.formulas.slips import (
+    are_several_compounds,
+    likelier_meaning,
+    mended_spellings,
+    named_substance,
+    zero_for_oxygen,
+)
 
 
 def read_formula(typed: str) -> tuple[Composition, list[Notice]]:
@@ -22,6 +28,8 @@ def read_formula(typed: str) -> tuple[Composition, list[Notice]]:
             raise FormulaError(f"it is longer than the limit of {FORMULA_CHARACTERS} characters")
         if not typed.strip():
             raise FormulaError("it is empty")
+        if formula := named_substance(typed) or "":
+            raise FormulaError("it is a name, and hullcast needs a formula")
         formula, label = plain_formula(typed)
         if zero_for_oxygen(formula):
             raise FormulaError("it seems to have a zero in place of the letter O")
@@ -34,6 +42,11 @@ def read_formula(typed: str) -> tuple[Composition, list[Notice]]:
     if meant := likelier_meaning(formula):
         elements = ", ".join(composition.fractions_by_symbol)
         message = f"{formula} was read as it stands, with {elements}. Did you mean {meant}?"
+        notices.append(Notice(code="possible_typo", message=message))
+    if are_several_compounds(typed):
+        message = (
+            f"{quote(typed)} was read as one compound. Ask for several one by one, or in a list."
+        )
         notices.append(Notice(code="possible_typo", message=message))
     if label:
         message = f"The label {quote(label)} selects no polymorph. A space group or a CIF does."

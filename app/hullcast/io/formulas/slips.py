@@ -1,17 +1,44 @@
 """Likely meanings of mistyped formulas. They are only ever suggested, never applied."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
+
+from pymatgen.core import Element
 
 from hullcast.core.elements import ATOMIC_NUMBERS, MAX_ATOMIC_NUMBER
 from hullcast.io.formulas.markup import ADDUCT_DOT
 
 _SELDOM_MET = {"He", "Ne", "Ar", "Kr", "Po", "At", "Rn", "Fr", "Ra", "Ac", "Pa", "Np", "Pu", "Pm"}
 _EVERYDAY = {s for s, z in ATOMIC_NUMBERS.items() if z <= MAX_ATOMIC_NUMBER} - _SELDOM_MET
+_COMMON_NAMES = (
+    "water:H2O ice:H2O graphite:C diamond:C salt:NaCl silica:SiO2 quartz:SiO2 alumina:Al2O3 "
+    "rutile:TiO2 anatase:TiO2 hematite:Fe2O3 magnetite:Fe3O4 aluminium:Al sulphur:S caesium:Cs"
+)
 # Runs of capitals that far more often mean what they say than cobalt, holmium or osmium.
 _FAMILIAR_CAPITALS = re.compile(
     r"COOH|CO[23]?(?![\dO])|HF\d?$|CS2$|SCN|(?:HO|OS|YB)(?!\d*O\d*$)|YBO3"
 )
+
+
+def named_substance(typed: str) -> str | None:
+    """The formula of a name such as water, lithium or Li metal."""
+    if not re.search("[a-z]{3}|^Tin$", typed) or re.search(r"[\d(]", typed):
+        return None
+    name = re.sub(r"(?i)^(?:metallic|pure) | (?:metal|foil)$", "", typed.strip())
+    is_symbol = name != typed.strip() and name in ATOMIC_NUMBERS
+    return name if is_symbol else _common_names().get(name.lower())
+
+
+def are_several_compounds(typed: str) -> bool:
+    """Whether spaces part it into whole formulas, and not into elements or groups."""
+    parts = typed.split()
+    return len(parts) > 1 and all(re.match(r"(?:[A-Z][a-z]?[\d.]*\(?){2}", part) for part in parts)
+
+
+@cache
+def _common_names() -> dict[str, str]:
+    elements = {Element(symbol).long_name.lower(): symbol for symbol in _EVERYDAY}
+    return elements | dict(pair.split(":") for pair in _COMMON_NAMES.split())
 
 
 def zero_for_oxygen(formula: str) -> str | None:

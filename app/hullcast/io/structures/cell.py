@@ -1,9 +1,10 @@
 """Checks on the unit cell, made before any search for neighbours."""
 
+import math
+
 import gemmi
 import numpy as np
 from numpy.typing import NDArray
-from pymatgen.core import Lattice
 
 from hullcast.core.errors import InputError, check_limit
 from hullcast.core.limits import CELL_ATOMS, LONGEST_CELL_EDGE, SMALLEST_CELL_WIDTH
@@ -30,27 +31,43 @@ def lattice_from_parameters(lengths: list[float], angles: list[float]) -> NDArra
         raise refusal("The cell's angles look like radians. They must be in degrees.")
     if sum(angles) >= 360 or 2 * max(angles) >= sum(angles):
         raise refusal(f"No cell has the angles {', '.join(f'{a:g}°' for a in angles)}.")
-    return np.array(Lattice.from_parameters(*lengths, *angles).matrix)
+    # As pymatgen orients it, with c along z and a in the xz plane.
+    (a, b, c), (alpha, beta, gamma) = lengths, map(math.radians, angles)
+    turn = (math.cos(gamma) - math.cos(alpha) * math.cos(beta)) / (math.sin(alpha) * math.sin(beta))
+    across = b * math.sin(alpha)
+    return np.array(
+        [
+            [a * math.sin(beta), 0.0, a * math.cos(beta)],
+            [across * turn, across * math.sqrt(max(1 - turn * turn, 0.0)), b * math.cos(alpha)],
+            [0.0, 0.0, c],
+        ]
+    )
+
+
+def cell_parameters(lattice: NDArray[np.float64]) -> list[float]:
+    """The lengths in Å and the angles in degrees. pymatgen's take ten times as long."""
+    metric = (lattice @ lattice.T).tolist()
+    lengths = [math.sqrt(metric[axis][axis]) for axis in range(3)]
+    cosines = (metric[i][j] / (lengths[i] * lengths[j]) for i, j in ((1, 2), (0, 2), (0, 1)))
+    return [*lengths, *(math.degrees(math.acos(max(-1.0, min(c, 1.0)))) for c in cosines)]
 
 
 def reduced_lattice(lattice: NDArray[np.float64]) -> NDArray[np.float64]:
     """The Niggli cell of the same lattice, in the same orientation, if within the limits."""
     too_long = f"The cell has an edge over the limit of {LONGEST_CELL_EDGE:g} Å. {_UNITS}"
     too_thin = f"The cell is less than {SMALLEST_CELL_WIDTH:g} Å wide. {_UNITS}"
-    if not np.isfinite(lattice).all():
+    if not math.isfinite(longest := np.abs(lattice).max()):
         raise refusal("The cell's dimensions are not all finite numbers.")
-    if np.abs(lattice).max() > _LONGEST_UNREDUCED_EDGE:
+    if longest > _LONGEST_UNREDUCED_EDGE:
         raise refusal(too_long)
-    volume = abs(np.linalg.det(lattice))
-    if volume < SMALLEST_CELL_WIDTH**3:
+    if abs(np.linalg.det(lattice)) < SMALLEST_CELL_WIDTH**3:
         raise refusal(too_thin)
-    cell = gemmi.UnitCell(*Lattice(lattice).parameters)
+    cell = gemmi.UnitCell(*cell_parameters(lattice))
     reduction = gemmi.GruberVector(cell, "P", track_change_of_basis=True)
     reduction.niggli_reduce(epsilon=1e-6, iteration_limit=10_000)
-    reduced = (np.array(reduction.change_of_basis.rot).T / gemmi.Op.DEN) @ lattice
-    if np.linalg.norm(reduced, axis=1).max() > LONGEST_CELL_EDGE + 1e-6:
+    reduced = reduction.get_cell()
+    if max(reduced.parameters[:3]) > LONGEST_CELL_EDGE + 1e-6:
         raise refusal(too_long)
-    widths = 1 / np.linalg.norm(np.linalg.inv(reduced), axis=0)
-    if widths.min() < SMALLEST_CELL_WIDTH - 1e-6:
+    if 1 / max(reduced.reciprocal().parameters[:3]) < SMALLEST_CELL_WIDTH - 1e-6:
         raise refusal(too_thin)
-    return np.asarray(reduced)
+    return np.asarray((np.array(reduction.change_of_basis.rot).T / gemmi.Op.DEN) @ lattice)

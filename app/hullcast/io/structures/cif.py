@@ -28,7 +28,7 @@ from hullcast.io.structures.sites import (
     ListedStructure,
     Sites,
     in_reduced_cell,
-    space_group_of,
+    space_group_of_sites,
     without_repeats,
 )
 
@@ -62,7 +62,9 @@ class _CifStructure:
         expanded, implied_hydrogen = self._expansion
         stated = self._stated
         sites = without_repeats(replace(expanded, atoms=in_reduced_cell(expanded.atoms)))
-        if (named := disputed_space_group(self._items)) and space_group_of(sites) != named.number:
+        if (named := disputed_space_group(self._items)) and space_group_of_sites(
+            sites
+        ) != named.number:
             raise refusal(
                 f"The CIF's space group symbol ({named.hm}) and its list of operators disagree. "
                 "List all of the group's operators, or leave the list out."

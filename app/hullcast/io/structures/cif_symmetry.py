@@ -99,6 +99,7 @@ def expand(listed: Sites, operators: Operators) -> tuple[Sites, NDArray[np.int64
     _, kept = np.unique(cells + identity[origins] * 2**42, return_index=True)
     if len(kept) > MOST_ENTRIES:
         check_atom_count(len(kept))
+    kept.sort()  # in the file's own order
     origins = origins[kept]
     cell = Crystal(atoms.lattice, atoms.numbers[origins], images[kept])
     return Sites(cell, listed.occupancies[origins]), origins

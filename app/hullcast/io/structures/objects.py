@@ -1,6 +1,7 @@
 """Structures from pymatgen and ASE."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -37,7 +38,7 @@ class StructureObject:
         sites = _of_pymatgen(structure) if isinstance(structure, IStructure) else _of_ase(structure)
         if not SYMBOLS.keys() >= set(sites.atoms.numbers.tolist()):
             raise refusal("The structure holds a dummy atom, which is no element.")
-        return Sites(in_reduced_cell(sites.atoms), sites.occupancies)
+        return replace(sites, atoms=in_reduced_cell(sites.atoms))
 
 
 def crystal_of_atoms(atoms: "Atoms") -> Crystal:
@@ -55,7 +56,8 @@ def _of_pymatgen(structure: IStructure) -> Sites:
     occupancies = np.array(list(shares.values()), dtype=float)
     occupancies[np.abs(occupancies - 1) <= 1 - FULL_OCCUPANCY] = 1.0
     crystal = Crystal(structure.lattice.matrix, numbers, structure.frac_coords[rows])
-    return Sites(crystal, occupancies)
+    is_free = all(np.all(site.properties.get("selective_dynamics", True)) for site in structure)
+    return Sites(crystal, occupancies, has_fixed_atoms=not is_free)
 
 
 def _of_ase(atoms: "Atoms") -> Sites:
@@ -69,4 +71,6 @@ def _of_ase(atoms: "Atoms") -> Sites:
         )
     if not np.isfinite(atoms.cell.array).all() or not atoms.cell.volume:
         raise refusal("The Atoms need a cell with a volume.")
-    return Sites(crystal_of_atoms(atoms), np.ones(len(atoms)))
+    return Sites(
+        crystal_of_atoms(atoms), np.ones(len(atoms)), has_fixed_atoms=bool(atoms.constraints)
+    )

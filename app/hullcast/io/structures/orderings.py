@@ -46,10 +46,10 @@ def random_orderings(
     most_cells = int(DISORDERED_ATOMS / max(filled, len(sites.numbers) / 4))
     for cells in range(max(1, int(np.ceil(_FEWEST_ATOMS / filled))), most_cells + 1):
         if contents := _whole_contents(fillings, np.bincount(sites.numbers) * cells):
-            supercell, rng = _supercell(sites, cells), np.random.default_rng(0)
+            grid, rng = supercell(sites, cells), np.random.default_rng(0)
             is_partial = np.array([sum(share for _, share in own) < 0.99 for own in fillings])
-            rivals = _rivals(supercell, fillings, is_partial)
-            drawn = (_ordering(supercell, contents, rivals, rng) for _ in range(_ATTEMPTS))
+            rivals = _rivals(grid, fillings, is_partial)
+            drawn = (_ordering(grid, contents, rivals, rng) for _ in range(_ATTEMPTS))
             found = tuple(islice(filter(None, drawn), _ORDERINGS))
             return found if len(found) == _ORDERINGS else ()
     return ()
@@ -76,7 +76,7 @@ def _whole_contents(fillings: list[Filling], sites: NDArray[np.int64]) -> list[l
     return contents if fits else None
 
 
-def _supercell(cell: Crystal, cells: int) -> Crystal:
+def supercell(cell: Crystal, cells: int) -> Crystal:
     """The one in which an atom is furthest from its own images."""
     shapes = np.array(
         [

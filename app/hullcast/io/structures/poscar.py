@@ -1,7 +1,8 @@
 """Structures in VASP's POSCAR format, which is read by position and first letter, as VASP does."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from itertools import takewhile
 
 import numpy as np
@@ -16,6 +17,11 @@ from hullcast.io.typography import PLAIN_CHARACTERS
 _NUMBER = re.compile(
     r"[-+]?(?:(?:\d{1,40}\.?\d{0,40}|\.\d{1,40})(?:[ed][-+]?\d{1,3})?|nan|inf)", re.I
 )
+_FUSED = re.compile(r"(?<=\d{4})(?=-\d*\.\d)")
+_FIXED = re.compile(r"\.?F", re.I)
+# An XDATCAR's next frame, or the counts and the mode of a further POSCAR.
+_NEXT_FRAME = re.compile(r"(?i)direct configuration")
+_COUNTS_AND_MODE = re.compile(r"(?i)[0-9]+(?:\s+[0-9]+)*\s*(?:[#!].*)?\n[sdck]")
 _COUNT = re.compile(r"[0-9]{1,9}")
 # Pasted text may have blank lines above its title, and VASP 6 wraps a long list of elements.
 _MOST_LEADING_LINES, _MOST_WRAPPED_LINES = 10, 10
@@ -25,10 +31,35 @@ def looks_like_poscar(text: str) -> bool:
     return bool(_from_scale_on(text[:4000]))
 
 
-def list_poscar(text: str) -> list[ListedStructure]:
+def list_poscar(text: str) -> Iterator[ListedStructure]:
+    """Each of several that are joined, and each frame of an XDATCAR."""
     if not (lines := _from_scale_on(text)):
         raise refusal("A POSCAR starts with a title, a scale factor and three lattice vectors.")
-    rows = [_words(line) for line in lines[4 : 4 + 2 * _MOST_WRAPPED_LINES]]
+    structure, row = _poscar_at(lines, 0)
+    yield structure
+    end = row
+    while row < len(lines):
+        if _NEXT_FRAME.match(lines[row]):
+            listed = _atom_lines(lines, row + 1, structure.listed_atoms)
+            structure, end = replace(structure, atom_lines=listed), row + 1 + len(listed)
+        elif row >= end + 4 and _COUNTS_AND_MODE.match("\n".join(lines[row : row + 2])):
+            # The symbols stand between the last vector and the counts.
+            above = range(row - 1, max(end, row - _MOST_WRAPPED_LINES), -1)
+            last = next((r for r in above if _numbers(lines[r])), end)
+            structure, end = _poscar_at(lines, max(last - 3, end))
+        else:
+            row += 1
+            continue
+        yield structure
+        row = end
+
+
+def _poscar_at(lines: list[str], start: int) -> tuple["_PoscarStructure", int]:
+    """From the line of its scale factor. Also gives the line after its last atom."""
+    cell_lines = lines[start : start + 4]
+    if not _is_cell(cell_lines):
+        raise refusal("Each POSCAR needs a scale factor and three lattice vectors.")
+    rows = [_words(line) for line in lines[start + 4 : start + 4 + 2 * _MOST_WRAPPED_LINES]]
     named = list(takewhile(lambda words: words and not _NUMBER.fullmatch(words[0]), rows))
     symbols = [word for words in named for word in words]
     counted = rows[len(named) : len(named) + max(len(named), 1)]
@@ -38,18 +69,26 @@ def list_poscar(text: str) -> list[ListedStructure]:
         raise refusal("The POSCAR needs one positive count for each element symbol.")
     check_atom_count(atoms := sum(counts))
 
-    rest = lines[4 + len(named) + len(counted) :]
-    is_selective = bool(rest) and rest[0][:1] in ("s", "S")
-    mode, *rest = rest[is_selective:] or [""]
-    if len(_numbers(mode)) >= 3:
+    row = start + 4 + len(named) + len(counted)
+    is_selective = "".join(lines[row : row + 1])[:1] in ("s", "S")
+    row += is_selective
+    if len(_numbers(mode := "".join(lines[row : row + 1]))) >= 3:
         raise refusal("The POSCAR needs a line that says Direct or Cartesian, above its atoms.")
+    listed = _atom_lines(lines, row + 1, atoms)
+    symbols = symbols or _symbols_after_coordinates(listed, counts, is_selective)
+    numbers = np.repeat(list(map(_atomic_number, symbols)), counts)
+    is_fixed = is_selective and any(_FIXED.match(w) for line in listed for w in _words(line)[3:6])
+    is_cartesian = mode[:1].lower() in ("c", "k")
+    return _PoscarStructure(cell_lines, numbers, listed, is_cartesian, is_fixed), row + 1 + atoms
+
+
+def _atom_lines(lines: list[str], start: int, atoms: int) -> list[str]:
     # Any velocities follow a line of their own.
+    rest = (lines[row] for row in range(start, len(lines)))
     listed = list(takewhile(lambda line: len(_numbers(line)) >= 3, rest))
     if len(listed) != atoms:
         raise refusal(f"The POSCAR's counts add up to {atoms} atoms, but it lists {len(listed)}.")
-    symbols = symbols or _symbols_after_coordinates(listed, counts, is_selective)
-    numbers = np.repeat(list(map(_atomic_number, symbols)), counts)
-    return [_PoscarStructure(lines[:4], numbers, listed, mode[:1].lower() in ("c", "k"))]
+    return listed
 
 
 @dataclass(frozen=True)
@@ -58,6 +97,7 @@ class _PoscarStructure:
     numbers: np.ndarray
     atom_lines: list[str]
     is_cartesian: bool
+    has_fixed_atoms: bool
     block = None
 
     @property
@@ -80,21 +120,27 @@ class _PoscarStructure:
             reduced_lattice(lattice := vectors * scales)  # refuses one that can't be inverted
             if self.is_cartesian:
                 coords = coords * scales @ np.linalg.inv(lattice)
-        return Sites(in_reduced_cell(Crystal(lattice, self.numbers, coords)), np.ones(len(coords)))
+        atoms = in_reduced_cell(Crystal(lattice, self.numbers, coords))
+        return Sites(atoms, np.ones(len(coords)), has_fixed_atoms=self.has_fixed_atoms)
 
 
 def _from_scale_on(text: str) -> list[str]:
     """Empty where no scale factor with three vectors follows the title."""
     lines = [line.strip() for line in text.translate(PLAIN_CHARACTERS).splitlines()]
     for row in range(1, _MOST_LEADING_LINES):
-        lengths = [len(_numbers(line)) for line in lines[row : row + 4]]
-        if len(lengths) == 4 and lengths[0] and min(lengths[1:]) >= 3:
+        if _is_cell(lines[row : row + 4]):
             return lines[row:]
     return []
 
 
+def _is_cell(lines: list[str]) -> bool:
+    lengths = [len(_numbers(line)) for line in lines]
+    return len(lengths) == 4 and lengths[0] > 0 and min(lengths[1:]) >= 3
+
+
 def _words(line: str) -> list[str]:
-    return re.split("[#!]", line[:2000])[0].split()
+    # In fixed columns, a minus sign may touch the number before it.
+    return _FUSED.sub(" ", re.split("[#!]", line[:2000])[0]).split()
 
 
 def _numbers(line: str) -> list[float]:

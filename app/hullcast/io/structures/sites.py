@@ -13,8 +13,7 @@ from hullcast.core.errors import Notice
 from hullcast.core.limits import CLOSEST_SITES
 from hullcast.core.material import Crystal, Material, Reading
 from hullcast.core.neighbours import Pairs, pairs_within
-from hullcast.core.space_group import find_space_group
-from hullcast.core.symmetry import SYMMETRY_OF_SPACE_GROUP, UNKNOWN_SYMMETRY
+from hullcast.core.space_group import find_symmetry, space_group_of
 from hullcast.io.structures.cell import check_atom_count, reduced_lattice, refusal
 from hullcast.io.structures.orderings import random_orderings
 
@@ -22,6 +21,7 @@ HYDROGEN, OXYGEN = 1, 8
 FULL_OCCUPANCY = 0.995
 SAME_SITE = 0.03  # Å; more than rounding moves an atom, and less than any split site
 
+_BOLTZMANN = 8.617333e-5  # eV/K
 _MOST_OCCUPANCY = 1.02
 _SMALLEST_ATOMIC_VOLUME = 1.0  # Å³; diamond has 5.7
 _CENTRES_PER_SEARCH = 250
@@ -35,6 +35,7 @@ class Sites:
     atoms: Crystal
     occupancies: NDArray[np.float64]
     unlocated_hydrogen: float = 0.0
+    has_fixed_atoms: bool = False
 
     def amounts(self) -> dict[int, float]:
         totals = np.bincount(self.atoms.numbers, self.occupancies)
@@ -56,6 +57,19 @@ class ListedStructure(Protocol):
         """Known once symmetry is applied."""
 
     def read(self) -> Sites: ...
+
+
+class ReadSites:
+    """A `ListedStructure` that has been read already."""
+
+    block = None
+
+    def __init__(self, sites: Sites) -> None:
+        self.listed_atoms = self.cell_atoms = len(sites.occupancies)
+        self._sites = sites
+
+    def read(self) -> Sites:
+        return self._sites
 
 
 def in_reduced_cell(atoms: Crystal) -> Crystal:
@@ -104,16 +118,22 @@ def examine(sites: Sites) -> Reading:
     if lacks_hydrogen:
         message = "Some hydrogen has no site of its own, so only the composition was used."
         notices.append(Notice(code="missing_hydrogen", message=message))
-    space_group = None if lacks_hydrogen else _space_group(sites, positions)
     if notices:
+        space_group = None if lacks_hydrogen else _space_group(sites, positions)
         orderings = () if lacks_hydrogen else random_orderings(atoms, sites.occupancies, positions)
         material = Material(_composition(sites), is_disordered=True, orderings=orderings)
-        return Reading(material, space_group, notices)
-    symmetry = SYMMETRY_OF_SPACE_GROUP[space_group] if space_group else UNKNOWN_SYMMETRY
-    return Reading(Material(atoms.composition, symmetry, atoms), space_group, [])
+        return Reading(material, space_group, notices, mixing_entropy=_entropy(sites, positions))
+    crystal, space_group = find_symmetry(atoms)
+    return Reading(Material.of(crystal, space_group), space_group, [], sites.has_fixed_atoms)
 
 
-def space_group_of(sites: Sites) -> int | None:
+def _entropy(sites: Sites, positions: NDArray[np.int64]) -> float:
+    shares = np.concatenate([sites.occupancies, 1 - np.bincount(positions, sites.occupancies)])
+    shares = shares[shares > 0]
+    return float(-_BOLTZMANN * (shares @ np.log(shares)) / sites.occupancies.sum())
+
+
+def space_group_of_sites(sites: Sites) -> int | None:
     return _space_group(sites, _positions(sites.atoms, _close_pairs(sites.atoms)))
 
 
@@ -164,7 +184,7 @@ def _space_group(sites: Sites, positions: NDArray[np.int64]) -> int | None:
     # Positions are alike where they hold the same elements in the same shares.
     contents = np.bincount(position, sites.occupancies * np.exp(np.sqrt(atoms.numbers)))
     _, kinds = np.unique(contents.round(6), return_inverse=True)
-    return find_space_group(atoms.lattice, atoms.frac_coords[first], kinds)
+    return space_group_of(Crystal(atoms.lattice, kinds, atoms.frac_coords[first]))
 
 
 def _composition(sites: Sites) -> Composition:

@@ -4,13 +4,16 @@ pymatgen's writers would take longer than a small cell's relaxation.
 """
 
 from collections import Counter
-from itertools import groupby
+from collections.abc import Sequence
+from functools import cache
 
+import gemmi
 import numpy as np
-from pymatgen.core import Lattice
 
 from hullcast.core.elements import SYMBOLS
 from hullcast.core.material import Crystal
+from hullcast.core.space_group import conventional_cell
+from hullcast.io.structures.cell import cell_parameters
 
 _CELL_TAGS = ("length_a", "length_b", "length_c", "angle_alpha", "angle_beta", "angle_gamma")
 _SITE_TAGS = ("label", "type_symbol", "fract_x", "fract_y", "fract_z", "occupancy")
@@ -18,38 +21,62 @@ _SITE_TAGS = ("label", "type_symbol", "fract_x", "fract_y", "fract_z", "occupanc
 
 def write_cif(crystal: Crystal) -> str:
     """In P1, with every atom listed."""
-    symbols = _symbols(crystal)
-    # Lengths and angles describe a right-handed cell, so a left-handed one would be mirrored.
-    coords = crystal.frac_coords * np.sign(np.linalg.det(crystal.lattice))
-    parameters = zip(_CELL_TAGS, Lattice(crystal.lattice).parameters, strict=True)
+    return _cif(_right_handed(crystal), gemmi.SpaceGroup("P 1"), range(len(crystal.numbers)))
+
+
+def write_symmetric_cif(crystal: Crystal) -> str:
+    """With its space group, on the conventional cell."""
+    cell, group, centres = conventional_cell(_right_handed(crystal))
+    places = {z: place for place, z in enumerate(dict.fromkeys(crystal.numbers.tolist()))}
+    return _cif(cell, group, sorted(centres, key=lambda atom: places[cell.numbers[atom]]))
+
+
+def write_poscar(crystal: Crystal) -> str:
+    """In the cell's own orientation, with one block for each element, in the cell's order."""
+    crystal, counts = _right_handed(crystal), Counter(crystal.numbers.tolist())
+    places = {z: place for place, z in enumerate(counts)}
+    order = np.argsort([places[z] for z in crystal.numbers.tolist()], stable=True)
+    lines = [
+        crystal.composition.formula,
+        "1.0",
+        *_rows(crystal.lattice),
+        " ".join(SYMBOLS[z] for z in counts),
+        " ".join(map(str, counts.values())),
+        "Direct",
+        *_rows(_wrapped(crystal.frac_coords[order])),
+    ]
+    return "\n".join([*lines, ""])
+
+
+def _cif(crystal: Crystal, group: gemmi.SpaceGroup, atoms: Sequence[int]) -> str:
+    symbols, positions = _symbols(crystal), _rows(_wrapped(crystal.frac_coords[atoms]))
+    parameters = zip(_CELL_TAGS, cell_parameters(crystal.lattice), strict=True)
     counts = " ".join(f"{symbol}{count}" for symbol, count in Counter(symbols).items())
-    sites = enumerate(zip(symbols, _rows(_wrapped(coords)), strict=True), 1)
+    sites = enumerate(zip((symbols[atom] for atom in atoms), positions, strict=True), 1)
     lines = [
         f"data_{crystal.composition.formula}",
         f"_chemical_formula_sum '{counts}'",
-        "_symmetry_space_group_name_H-M 'P 1'",
-        "_symmetry_Int_Tables_number 1",
+        f"_symmetry_space_group_name_H-M '{group.hm}'",
+        f"_symmetry_Int_Tables_number {group.number}",
         *(f"_cell_{tag} {value:.8f}" for tag, value in parameters),
-        "loop_\n_symmetry_equiv_pos_as_xyz\n'x, y, z'\nloop_",
+        f"loop_\n_symmetry_equiv_pos_as_xyz\n{_triplets(group.xhm())}\nloop_",
         *(f"_atom_site_{tag}" for tag in _SITE_TAGS),
         *(f"{symbol}{number} {symbol} {position} 1" for number, (symbol, position) in sites),
     ]
     return "\n".join([*lines, ""])
 
 
-def write_poscar(crystal: Crystal) -> str:
-    """With the atoms in their own order, and the cell in its own orientation."""
-    runs = [(symbol, len(list(atoms))) for symbol, atoms in groupby(_symbols(crystal))]
-    lines = [
-        crystal.composition.formula,
-        "1.0",
-        *_rows(crystal.lattice),
-        " ".join(symbol for symbol, _ in runs),
-        " ".join(str(count) for _, count in runs),
-        "Direct",
-        *_rows(_wrapped(crystal.frac_coords)),
-    ]
-    return "\n".join([*lines, ""])
+@cache
+def _triplets(group: str) -> str:
+    operators = gemmi.SpaceGroup(group).operations()
+    return "\n".join(f"'{operator.triplet().replace(',', ', ')}'" for operator in operators)
+
+
+def _right_handed(crystal: Crystal) -> Crystal:
+    """VASP needs that, and a CIF's lengths and angles would mirror any other. No atom moves."""
+    if np.linalg.det(crystal.lattice) > 0:
+        return crystal
+    return Crystal(-crystal.lattice, crystal.numbers, -crystal.frac_coords)
 
 
 def _symbols(crystal: Crystal) -> list[str]:
