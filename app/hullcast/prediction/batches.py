@@ -4,19 +4,29 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
-from hullcast.core.errors import InputError
+import numpy as np
+
+from hullcast.core.errors import InputError, Notice
 from hullcast.core.interruption import checkpoint
-from hullcast.core.material import Reading
+from hullcast.core.material import Material, Reading
 from hullcast.io.items import Item, read_material
 from hullcast.io.requests import MaterialRequest
-from hullcast.prediction.questions import Question, input_notices
-from hullcast.prediction.results import Failure, PredictionT, Problem
-from hullcast.prediction.tasks import Task
+from hullcast.io.structures.deferred import Deferred
+from hullcast.prediction.evaluation import evaluate
+from hullcast.prediction.plans import Plan, input_notices
+from hullcast.prediction.results import Failure, PredictionT, Problem, Stability
+from hullcast.prediction.tasks import Task, given_energy
+from hullcast.thermo.dft_runs import phase_of
 
-# Cells that relax together all stay in memory, with their bonds.
-_ATOMS_AT_ONCE = 2_000
+
+class Query(NamedTuple):
+    """A material, and how it is to be answered."""
+
+    material: Material
+    plan: Plan
+    given_energy: float | None
 
 
 class Memory(Protocol):
@@ -33,81 +43,94 @@ def predict(
     """A result for each item, in order. A bad item spoils no other."""
     results: dict[int, PredictionT | Failure] = {}
     asked: dict[int, tuple[str, Reading]] = {}
-    questions: dict[str, Question] = {}
-    context = f"{task.result_type.__name__} {task.fingerprint}"
+    queries: dict[str, Query] = {}
+    context = f"{task.result_type.__name__} {task.references.fingerprint}"
     for row, item in enumerate(items):
         checkpoint()
         try:
-            question, reading = _read(task, item)
+            query, reading = _read(task, item)
         except InputError as error:
             problem = Problem.of(error.code, error.detail)
             results[row] = Failure(error=problem, source=item.source, columns=item.columns)
         else:
-            key = _key(context, question)
-            questions[key], asked[row] = question, (key, reading)
+            key = _key(context, query)
+            queries[key], asked[row] = query, (key, reading)
 
-    answers = memory.recall(task.result_type, list(questions)) if memory else {}
-    for group in _groups({key: q for key, q in questions.items() if key not in answers}):
+    answers = memory.recall(task.result_type, list(queries)) if memory else {}
+    unanswered = {key: query for key, query in queries.items() if key not in answers}
+    for group in _groups(unanswered, task.models.atoms_at_once):
         checkpoint()
-        fresh = dict(zip(group, task.answer(list(group.values())), strict=True))
+        materials, (plan, *_), energies = zip(*group.values(), strict=True)
+        given = None if energies[0] is None else np.array(energies, dtype=float)
+        table = evaluate(materials, plan, task.references, given)
+        fresh = dict(zip(group, task.results(table), strict=True))
         if memory:
             memory.remember(fresh)
         answers |= fresh
 
     for row, (key, reading) in asked.items():
-        results[row] = _as_asked(answers[key], reading, items[row])
+        results[row] = _as_asked(task, answers[key], reading, items[row])
     return [results[row] for row in range(len(items))]
 
 
-def _read(task: Task[PredictionT], item: Item) -> tuple[Question, Reading]:
+def _read(task: Task[PredictionT], item: Item) -> tuple[Query, Reading]:
     if not isinstance(request := item.request, MaterialRequest):
         raise request
     reading = read_material(request, item.structure)
-    question = task.question(reading.material, request)
-    return question, replace(reading, notices=input_notices(question, reading, request.relax))
+    notices, run = [], item.structure.calculation if isinstance(item.structure, Deferred) else None
+    if run and task.takes_runs and given_energy(request) is None:
+        try:
+            energy = phase_of(run).formation_energy
+            request = request.model_copy(update={"formation_energy_per_atom": energy})
+        except InputError as error:
+            message = f"DFT's energy is not on the hull's scale, so this is a prediction. {error}"
+            notices.append(Notice(code="unsound_run", message=message))
+    plan = task.plan(reading.material, request)
+    notices += input_notices(plan, reading, request)
+    return Query(reading.material, plan, given_energy(request)), replace(reading, notices=notices)
 
 
-def _key(context: str, question: Question) -> str:
-    material = question.material
-    facts = (
-        material.composition.numbers,
-        material.composition.counts,
-        material.symmetry,
-        material.is_disordered,
-        question.given_energy,
-        [model.fingerprint for model in (question.energy_model, question.hull_network) if model],
-    )
-    digest = hashlib.sha256(f"{context} {facts}".encode())
+def _key(context: str, query: Query) -> str:
+    material, plan, energy = query
+    composition = material.composition
+    facts = composition.numbers, composition.counts, material.symmetry, material.is_disordered
+    digest = hashlib.sha256(f"{context} {facts} {energy} {plan.fingerprint}".encode())
     for crystal in material.cells:
         for array in (crystal.lattice, crystal.numbers, crystal.frac_coords):
             digest.update(array.tobytes())
     return digest.hexdigest()
 
 
-def _groups(questions: Mapping[str, Question]) -> Iterator[dict[str, Question]]:
-    """Questions that `Task.answer` can take together."""
-    groups: dict[object, dict[str, Question]] = defaultdict(dict)
+def _groups(queries: Mapping[str, Query], atoms_at_once: int) -> Iterator[dict[str, Query]]:
+    """Queries that can be evaluated together."""
+    groups: dict[object, dict[str, Query]] = defaultdict(dict)
     atoms: dict[object, int] = defaultdict(int)
-    for key, question in questions.items():
-        model, material = question.energy_model, question.material
-        basis = model.basis_of(material) if model else None
-        kind = model, question.hull_network, basis, question.given_energy is None
-        groups[kind][key] = question
+    for key, query in queries.items():
+        material, plan, energy = query
+        kind = plan, plan.basis_of(material), energy is None
+        groups[kind][key] = query
         atoms[kind] += sum(len(crystal.numbers) for crystal in material.cells)
-        if atoms[kind] >= _ATOMS_AT_ONCE:
+        if atoms[kind] >= atoms_at_once:
             del atoms[kind]
             yield groups.pop(kind)
     yield from groups.values()
 
 
-def _as_asked(answer: PredictionT, reading: Reading, item: Item) -> PredictionT:
+def _as_asked(
+    task: Task[PredictionT], answer: PredictionT, reading: Reading, item: Item
+) -> PredictionT:
     """Add what belongs to this spelling of the material, and so is not remembered."""
+    assert isinstance(item.request, MaterialRequest)
+    more = task.as_asked(answer, item.request)
+    if answer.basis == "disordered" and isinstance(answer, Stability) and reading.mixing_entropy:
+        more["entropy_temperature"] = round(answer.energy_above_hull / reading.mixing_entropy, 0)
     return answer.model_copy(
         update={
+            **more,
             "source": item.source,
             "columns": item.columns,
             "formula": reading.material.composition.as_written,
             "space_group": reading.space_group,
-            "warnings": reading.notices + answer.warnings,
+            "warnings": [*item.notices, *reading.notices, *answer.warnings],
         }
     )

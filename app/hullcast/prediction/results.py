@@ -1,16 +1,20 @@
 """What hullcast answers. Energies are in eV/atom."""
 
+import json
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from http import HTTPStatus
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from hullcast.core.errors import ErrorCode, InputError, Notice
+from hullcast.core.material import Crystal
 from hullcast.io.items import Source
 from hullcast.io.spreadsheet import headings_of, to_csv
+from hullcast.io.structures.poscar import list_poscar
 from hullcast.models.cards import Basis, Card
-from hullcast.thermo.stability import HullMethod
+from hullcast.prediction.evaluation import EnergySource
+from hullcast.thermo.stability import HullMethod, Verdict
 
 if TYPE_CHECKING:
     from ase import Atoms
@@ -18,8 +22,10 @@ if TYPE_CHECKING:
     from pymatgen.core import Structure
 
 Interval = tuple[float, float]
-EnergySource = Literal["predicted", "given", "reference"]
 Cells = dict[Any, object]
+
+# The merit of a withheld chance, which is below any other's.
+WITHHELD = -1.0
 
 _STATUSES = {
     "too_large": 413,
@@ -45,8 +51,16 @@ class RowResult(Result):
     """The result for one item, which makes one row of a table."""
 
     source: Source | None = Field(default=None, exclude_if=_is_none)
-    # The item's cells, where it came from a table. JSON leaves them out, and has the row's number.
+    # The item's cells, where it came from a table.
     columns: Mapping[Any, object] = Field(default={}, exclude=True, repr=False)
+
+    def to_json(self, *, with_columns: bool = False) -> str:
+        """By default without the `columns`, since the `source` has the row's number."""
+        text = self.model_dump_json()
+        if not (with_columns and self.columns):
+            return text
+        columns = {str(name): str(cell) for name, cell in self.columns.items()}
+        return f'{text[:-1]},"columns":{json.dumps(columns)}}}'
 
     def cells(self) -> Cells:
         """Flat values by heading, without the caller's own columns."""
@@ -60,31 +74,41 @@ RowT = TypeVar("RowT", bound=RowResult)
 
 
 class Results(list[RowT]):
-    """A list of results that turns into a table."""
+    """A list of results that turns into a table.
+
+    `passed_over` names the files in folders and archives that held no structure and no table.
+    """
 
     def __init__(
-        self, results: Iterable[RowT] = (), index: Sequence[Hashable] | None = None
+        self,
+        results: Iterable[RowT] = (),
+        index: Sequence[Hashable] | None = None,
+        passed_over: Sequence[str] = (),
     ) -> None:
         super().__init__(results)
+        self.passed_over = passed_over
         self._index, self._indexed = index, [] if index is None else list(self)
 
     def to_dataframe(self) -> "DataFrame":
         """A flat row for each result, with the index and columns of any table that was passed."""
         from pandas import DataFrame  # slow to import
 
-        rows = self._flat_rows()
+        rows = self.flat_rows()
         # Once the list is sorted or cut, the index no longer fits its rows.
         is_unchanged = list(map(id, self)) == list(map(id, self._indexed))
         return DataFrame(rows, self._index if is_unchanged else None, headings_of(rows))
 
-    def to_json(self) -> str:
+    def to_json(self, *, with_columns: bool = False, **more: object) -> str:
         """As the /batch routes answer."""
-        return '{"results":[' + ",\n".join(result.model_dump_json() for result in self) + "]}"
+        more |= {"passed_over": self.passed_over} if self.passed_over else {}
+        rows = ",\n".join(row.to_json(with_columns=with_columns) for row in self)
+        rest = "".join(f',"{name}":{json.dumps(value)}' for name, value in more.items())
+        return f'{{"results":[{rows}]{rest}}}'
 
     def to_csv(self) -> str:
-        return to_csv(self._flat_rows())
+        return to_csv(self.flat_rows())
 
-    def _flat_rows(self) -> list[Cells]:
+    def flat_rows(self) -> list[Cells]:
         """The caller's columns come first. One that is named like ours gets the prefix `input_`."""
         ours = [result.cells() for result in self]
         taken = {name for cells in ours for name in cells}
@@ -122,6 +146,11 @@ class Relaxation(Result):
     volume_change: float = Field(description="As a share: -0.11 means that it shrank by 11%")
     space_group: int | None = Field(description="Of the relaxed cell")
     space_group_symbol: str | None
+    soft_mode_gain: float | None = Field(
+        default=None,
+        description="In eV/atom, where soft modes were followed. 0 where none was found",
+        exclude_if=_is_none,
+    )
 
 
 class ReferenceEntry(Result):
@@ -187,7 +216,8 @@ class Prediction(RowResult):
         }
 
     def _relaxation(self) -> Cells:
-        return {f"relaxation_{name}": value for name, value in self.relaxation or ()}
+        fields = self.relaxation.model_dump() if self.relaxation else {}
+        return {f"relaxation_{name}": value for name, value in fields.items()}
 
 
 class FormationEnergy(Prediction):
@@ -204,22 +234,44 @@ class Product(Result):
 class Stability(Prediction):
     """`model` and the intervals are null unless the energy is predicted."""
 
+    verdict: Verdict
     energy_source: EnergySource
     energy_above_hull: float = Field(description="Never negative")
     hull_distance: float = Field(description="Signed: negative lies below the known hull")
     hull_distance_interval: Interval | None
     hull_method: HullMethod
     hull_model: Version | None = Field(description="The model behind a learned hull")
-    probability_stable: float = Field(
-        description="The chance that DFT puts it within 0.025 eV/atom of the hull, or below it"
+    probability_stable: float | None = Field(
+        description="The chance that DFT puts it within 0.025 eV/atom of the hull, or below it. "
+        "Null where the verdict is withheld"
     )
     decomposition: list[Product] | None = Field(description="Null when the hull is learned")
     reference_sets: list[Version] = Field(description="The sets behind the hull")
+    stability_margin: float | None = Field(
+        default=None,
+        description="How far a stable compound lies below the hull of all other compositions",
+    )
+    predicted_formation_energy_per_atom: float | None = Field(
+        default=None, description="Beside an energy that was given", exclude_if=_is_none
+    )
+    entropy_temperature: float | None = Field(
+        default=None,
+        description="In K, for a disordered structure: where ideal mixing entropy would make up "
+        "its hull distance",
+        exclude_if=_is_none,
+    )
+
+    @property
+    def rank(self) -> tuple[float, float]:
+        """Sorts the most promising first, and the withheld last."""
+        return -merit(self.probability_stable), self.hull_distance
 
     def _values(self) -> Cells:
         low, high = self.hull_distance_interval or (None, None)
         products = (f"{p.fraction:.3f} {p.formula}" for p in self.decomposition or [])
+        optional = ("predicted_formation_energy_per_atom", "entropy_temperature")
         return super()._values() | {
+            "verdict": self.verdict,
             "energy_source": self.energy_source,
             "energy_above_hull": self.energy_above_hull,
             "hull_distance": self.hull_distance,
@@ -229,6 +281,8 @@ class Stability(Prediction):
             "probability_stable": self.probability_stable,
             "decomposition": " + ".join(products),
             "in_references": self.reference is not None,
+            "stability_margin": self.stability_margin,
+            **{name: value for name in optional if (value := getattr(self, name)) is not None},
         }
 
 
@@ -236,8 +290,18 @@ class RelaxedStructure(Stability):
     """A relaxed cell, with its stability."""
 
     relaxation: Relaxation
-    cif: str = Field(description="The relaxed cell, in P1", repr=False)
+    cif: str = Field(description="The relaxed cell", repr=False)
     poscar: str = Field(description="The same cell, for VASP", repr=False)
+    orderings: "list[RelaxedStructure] | None" = Field(
+        default=None,
+        description="Of a disordered structure, lowest first. The cell above is then the first's, "
+        "and the energy is their mean",
+        exclude_if=_is_none,
+        repr=False,
+    )
+
+    def crystal(self) -> Crystal:
+        return next(list_poscar(self.poscar)).read().atoms
 
     def to_pymatgen(self) -> "Structure":
         from pymatgen.core import Structure
@@ -278,6 +342,14 @@ class Failure(RowResult):
         return super().cells() | {"error_code": self.error.code, "error": self.error.detail}
 
 
+class Batch(Result):
+    passed_over: list[str] = Field(
+        default=[],
+        description="The files in archives that held no structure and no table",
+        exclude_if=lambda names: not names,
+    )
+
+
 PredictionT = TypeVar("PredictionT", bound=Prediction)
 
 
@@ -286,6 +358,11 @@ def raise_if_failed(result: PredictionT | Failure) -> PredictionT:
     if isinstance(result, Failure):
         raise InputError(result.error.code, result.error.detail)
     return result
+
+
+def merit(chance: float | None) -> float:
+    """A chance as rankings take it."""
+    return WITHHELD if chance is None else chance
 
 
 def interval(centre: float, half_width: float) -> Interval:

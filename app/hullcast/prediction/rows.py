@@ -1,81 +1,97 @@
-"""From a row of a table of estimates or hull distances to the fields of its result."""
+"""From a row of an evaluation to the fields of its result."""
 
 import math
 from collections.abc import Iterator
 from typing import Any
 
-from hullcast.core.material import Material
-from hullcast.core.space_group import space_group_of_crystal
 from hullcast.core.symmetry import space_group_symbol
 from hullcast.io.structures.writers import write_cif, write_poscar
-from hullcast.models.estimates import Estimates
-from hullcast.models.networks import CompositionNetwork
-from hullcast.prediction.dft_values import HullEnergies, dft_fields, dft_notices, hull_energies
-from hullcast.prediction.hull_distances import HullDistances
-from hullcast.prediction.results import Product, Relaxation, Version, interval
-from hullcast.thermo.references import References
+from hullcast.prediction.evaluation import Evaluation
+from hullcast.prediction.notices import dft_notices, stability_notices
+from hullcast.prediction.results import (
+    ComputedPhase,
+    Product,
+    ReferenceEntry,
+    Relaxation,
+    RelaxedStructure,
+    Version,
+    interval,
+)
+from hullcast.thermo import computed_phases
+from hullcast.thermo.hull import ON_HULL
+from hullcast.thermo.phases import Phase
+from hullcast.thermo.stability import verdict_of
 
 Fields = dict[str, Any]
 
 
-def formation_energy_fields(
-    estimates: Estimates, references: References, hull_model: CompositionNetwork
-) -> Iterator[Fields]:
+def formation_energy_fields(table: Evaluation) -> Iterator[Fields]:
+    """Always the prediction, with any value of DFT's beside it."""
+    estimates = table.estimates
+    assert estimates
     model = Version.of(estimates.card)
-    hulls = hull_energies(estimates, references, hull_model)
     pairs = zip(estimates.energies.tolist(), estimates.half_widths().tolist(), strict=True)
     for row, (energy, half_width) in enumerate(pairs):
-        material, bounds = estimates.materials[row], interval(energy, half_width)
-        known = dft_fields(material, references, hulls[row])
-        doubts = dft_notices(known["dft_formation_energy_per_atom"], bounds)
-        yield {
-            **_identity(material),
-            **known,
-            "basis": estimates.basis,
+        bounds = interval(energy, half_width)
+        yield _common_fields(table, row) | {
             "formation_energy_per_atom": energy,
             "formation_energy_interval": bounds,
             "model": model,
-            "warnings": [*estimates.notices[row], *doubts],
-            "relaxation": _relaxation(estimates, row),
+            "warnings": [*estimates.notices[row], *dft_notices(table.known[row].energy, *bounds)],
         }
 
 
-def stability_fields(table: HullDistances, row: int) -> Fields:
-    estimates, verdicts, sources = table.estimates, table.verdicts, table.sources
-    energy, distance = float(table.energies.values[row]), _tidy(verdicts.distances[row])
-    is_exact = verdicts.uses_references[row]
-    hull_model = sources.hull_network or sources.composition_model
-    fields: Fields = _identity(table.materials[row]) | {
-        "basis": estimates.basis if estimates else "formula",
+def stability_fields(table: Evaluation, row: int) -> Fields:
+    estimates, distances, references = table.estimates, table.distances, table.references
+    energy, distance = float(table.energies.values[row]), _tidy(distances.values[row])
+    chance = None if math.isnan(distances.chances[row]) else float(distances.chances[row])
+    source, is_estimated = table.sources[row], table.is_estimated[row]
+    # The list alone gives the distance to the Materials Project's hull, and nothing of its phases.
+    is_listed_only = source == "computed" and is_estimated
+    uses_references = distances.uses_references[row] and not is_listed_only
+    is_convex = uses_references or is_listed_only
+    sets = dict(references.versions) if uses_references else {}
+    if source == "computed" and references.computed:
+        sets[computed_phases.NAME] = references.computed.version
+    hull_model = table.plan.hull_network or table.plan.hull_model
+    notices = list(stability_notices(table, row))
+    fields: Fields = _common_fields(table, row) | {
         "formation_energy_per_atom": energy,
         "formation_energy_interval": None,
         "model": None,
-        "warnings": list(table.notices(row)),
-        "relaxation": estimates and _relaxation(estimates, row),
-        "energy_source": table.energy_sources[row],
+        "warnings": notices,
+        "verdict": verdict_of(distance, chance, is_exact=is_convex and source != "predicted"),
+        "energy_source": source,
         "energy_above_hull": max(distance, 0.0),
         "hull_distance": distance,
         "hull_distance_interval": None,
-        "hull_method": "convex-hull" if is_exact else "learned",
-        "hull_model": None if is_exact else Version.of(hull_model.card),
-        "probability_stable": round(float(verdicts.probabilities[row]), 6),
-        "decomposition": _decomposition(table, row) if is_exact else None,
-        "reference_sets": Version.of_sets(sources.references.versions) if is_exact else [],
+        "hull_method": "convex-hull" if is_convex else "learned",
+        "hull_model": None if is_convex else Version.of(hull_model.card),
+        "probability_stable": chance,
+        "decomposition": _decomposition(table, row) if uses_references else None,
+        "reference_sets": Version.of_sets(sets),
     }
-    hull = table.points[row].energy if table.points else math.nan
-    hulls = HullEnergies(hull, float(table.hulls.learned[row]))
-    fields |= dft_fields(table.materials[row], sources.references, hulls)
-    if estimates and table.energy_sources[row] == "predicted":
-        fields["formation_energy_interval"] = interval(energy, table.energies.half_widths[row])
-        fields["hull_distance_interval"] = interval(distance, verdicts.half_widths[row])
-        fields["model"] = Version.of(estimates.card)
-        fields["warnings"] += dft_notices(
-            fields["dft_formation_energy_per_atom"], fields["formation_energy_interval"]
-        )
+    if row in table.margins and chance:
+        fields["stability_margin"] = _tidy(table.margins[row], 6)
+    if estimates and source == "given":
+        fields["predicted_formation_energy_per_atom"] = float(estimates.energies[row])
+    if estimates and is_estimated:
+        bounds = interval(energy, table.energies.half_widths[row])
+        fields |= {"formation_energy_interval": bounds, "model": Version.of(estimates.card)}
+        if all(notice.code != "differs_from_dft" for notice in notices):
+            notices += dft_notices(table.known[row].energy, *bounds)
+    if source == "predicted":
+        fields["hull_distance_interval"] = interval(distance, distances.half_widths[row])
     return fields
 
 
-def relaxed_fields(table: HullDistances, row: int) -> Fields:
+def relaxed_fields(table: Evaluation, row: int) -> Fields:
+    if each := table.orderings:
+        count = len(each) // len(table)
+        own = (RelaxedStructure(**relaxed_fields(each, row * count + n)) for n in range(count))
+        orderings = sorted(own, key=lambda ordering: ordering.formation_energy_per_atom)
+        lowest = {name: getattr(orderings[0], name) for name in ("relaxation", "cif", "poscar")}
+        return stability_fields(table, row) | lowest | {"orderings": orderings}
     assert table.estimates
     assert table.estimates.relaxed
     crystal = table.estimates.relaxed[row].crystal
@@ -85,37 +101,72 @@ def relaxed_fields(table: HullDistances, row: int) -> Fields:
     }
 
 
-def _identity(material: Material) -> Fields:
+def _common_fields(table: Evaluation, row: int) -> Fields:
+    material, known = table.materials[row], table.known[row]
+    hull = known.published_hull
     return {
         "formula": material.composition.as_written,
         "composition": material.composition.fractions_by_symbol,
         "space_group": material.symmetry.space_group,
+        "basis": table.basis,
+        "relaxation": _relaxation(table, row),
+        "dft_formation_energy_per_atom": known.energy and _tidy(known.energy),
+        "reference": known.entry and _reference_entry(table, row),
+        "computed": known.computed
+        and [
+            ComputedPhase(
+                space_group=space_group,
+                energy_above_hull=distance,
+                formation_energy_per_atom=(
+                    None if hull is None or distance is None else _tidy(hull + distance)
+                ),
+            )
+            for distance, space_group in known.computed
+        ],
     }
 
 
-def _relaxation(estimates: Estimates, row: int) -> Relaxation | None:
-    if estimates.relaxed is None:
-        return None
-    cell = estimates.relaxed[row]
-    space_group = space_group_of_crystal(cell.crystal)
-    return Relaxation(
-        converged=cell.converged,
-        steps=cell.steps,
-        energy_change=_tidy(cell.energy_change, 6),
-        volume_change=_tidy(cell.volume_change, 6),
-        space_group=space_group,
-        space_group_symbol=space_group_symbol(space_group) if space_group else None,
+def _reference_entry(table: Evaluation, row: int) -> ReferenceEntry:
+    entry = table.known[row].entry
+    assert entry
+    above_hull = max(_tidy(entry.phase.formation_energy - table.points[row].energy), 0.0)
+    return ReferenceEntry(
+        formula=entry.phase.composition.as_written,
+        formation_energy_per_atom=entry.phase.formation_energy,
+        energy_above_hull=above_hull,
+        is_stable=above_hull <= ON_HULL,
+        set=entry.set_name,
     )
 
 
-def _decomposition(table: HullDistances, row: int) -> list[Product]:
+def _relaxation(table: Evaluation, row: int) -> Relaxation | None:
+    if table.estimates is None or table.estimates.relaxed is None:
+        return None
+    end, space_group = table.estimates.relaxed[row], table.space_groups[row]
+    given, relaxed = (cell.volume / len(cell.numbers) for cell in (end.given, end.crystal))
+    return Relaxation(
+        converged=end.converged,
+        steps=end.steps,
+        energy_change=_tidy(end.energy_change, 6),
+        volume_change=_tidy(relaxed / given - 1, 6),
+        space_group=space_group,
+        space_group_symbol=space_group_symbol(space_group) if space_group else None,
+        soft_mode_gain=end.soft_mode_gain and _tidy(end.soft_mode_gain, 6),
+    )
+
+
+def _decomposition(table: Evaluation, row: int) -> list[Product]:
+    products, composition = table.points[row].products, table.materials[row].composition
+    is_unlisted = table.sources[row] == "computed" and not table.known[row].entry
+    if is_unlisted and table.distances.values[row] <= ON_HULL:
+        products = [(Phase(composition, float(table.energies.values[row])), 1.0)]
     return [
         Product(
             formula=phase.composition.as_written,
             fraction=_tidy(share),
             formation_energy_per_atom=phase.formation_energy,
         )
-        for phase, share in sorted(table.points[row].products, key=lambda product: -product[1])
+        for phase, share in sorted(products, key=lambda product: -product[1])
     ]
 
 

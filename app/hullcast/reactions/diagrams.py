@@ -1,6 +1,7 @@
 """The references of one chemical system as a pymatgen `PhaseDiagram`, with materials added."""
 
 from collections.abc import Collection, Iterator, Sequence
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,12 +15,13 @@ from hullcast.core.material import Material
 from hullcast.io.formulas.grammar import count_atoms
 from hullcast.io.systems import system_name
 from hullcast.models.registry import Registry
-from hullcast.prediction.hull_distances import HullSources, hull_distances, suspect_notices
+from hullcast.prediction.evaluation import evaluate
+from hullcast.prediction.notices import missing_notices, suspect_notices
+from hullcast.prediction.plans import Plan
 from hullcast.prediction.results import Product, Stability
 from hullcast.reactions.equations import Term
 from hullcast.reactions.results import Reactant, Treatment
 from hullcast.thermo.hull import ON_HULL
-from hullcast.thermo.phases import Phase
 from hullcast.thermo.references import References
 
 if TYPE_CHECKING:
@@ -28,10 +30,7 @@ if TYPE_CHECKING:
 # Between two compositions, the hull is checked for gaps at every so many parts.
 _CHECKED_PARTS = 12
 _GRAINS = 10_000
-# Hardly a compound is this rich in one element, and the learned hull runs low there.
-_DILUTE = 0.9
-# In eV/atom. At one of a line's many points, the learned hull may itself err by nearly this much.
-_SURE_GAP_IN_A_DATABASE = 0.35
+_LEAST_SHARE = 1e-6
 _IMPORT_THEM = "Run `hullcast references fetch`, or import the missing phases."
 
 
@@ -40,6 +39,20 @@ def formula_unit(formula: str) -> pymatgen.core.Composition:
     return pymatgen.core.Composition(
         {SYMBOLS[z]: float(n) for z, n in count_atoms(formula).items()}
     )
+
+
+def at_usual_scale(material: Stability) -> Stability:
+    """pymatgen's tolerances are absolute, and lose a formula unit that is tiny or vast."""
+    amounts = count_atoms(material.formula)
+    if min(material.composition.values()) < _LEAST_SHARE:
+        detail = f"{material.formula} holds an element in a mere trace. Leave that one out."
+        raise InputError("invalid_formula", detail)
+    if 0.1 <= sum(amounts.values()) <= _GRAINS:
+        return material
+    reduced = Composition.of(amounts)
+    scale = 10 ** max(len(str(sum(reduced.counts))) - 3, 0)
+    formula = Composition(reduced.numbers, reduced.counts, scale).formula
+    return material.model_copy(update={"formula": formula})
 
 
 def elements_of(materials: Sequence[Stability]) -> set[int]:
@@ -69,7 +82,7 @@ def phase_diagram(
     ]
     entries += (
         _entry(material.formula, _energy(material), material.energy_source)
-        for material in added
+        for material in map(at_usual_scale, added)
         if material.energy_source != "reference"
     )
     return PhaseDiagram(entries)
@@ -86,7 +99,7 @@ def as_reactant(material: Stability, diagram: "PhaseDiagram") -> tuple[Reactant,
     notices = [
         Notice(code=notice.code, message=f"{material.formula}: {notice.message}")
         for notice in material.warnings
-        if notice.code != "suspect_reference"
+        if notice.code not in ("suspect_reference", "missing_phases")
     ]
     if treatment == "moved_to_hull":
         parts = " + ".join(product.formula for product in products(diagram, unit))
@@ -130,44 +143,33 @@ def check_line(
     references: References,
     ends: tuple[pymatgen.core.Composition, pymatgen.core.Composition],
     kinks: Sequence[pymatgen.core.Composition],
+    materials: Sequence[Stability],
 ) -> Iterator[Notice]:
     """Refuses where the references have a gap between the two ends."""
     first, second = (end.fractional_composition for end in ends)
+    added = {Composition.of(count_atoms(material.formula)) for material in materials}
     shares = np.linspace(0, 1, _CHECKED_PARTS + 1).tolist()
     points = [first * share + second * (1 - share) for share in shares] + list(kinks)
     compositions = list(dict.fromkeys(map(_grained, points)))
-    yield from _check_for_gaps(models, references, compositions)
-    suspects: dict[Phase, None] = {}
-    for composition in compositions:
-        suspects |= dict.fromkeys(references.suspects_at(composition))
-    yield from suspect_notices(list(suspects))
-
-
-def _check_for_gaps(
-    models: Registry, references: References, compositions: Sequence[Composition]
-) -> Iterator[Notice]:
-    materials, model = list(map(Material, compositions)), models.composition
-    system = {z for composition in compositions for z in composition.numbers}
-    estimates = model.estimate(materials) if model.card.supports(system) else None
-    on_hull = np.array([point.energy for point in references.table.hull_at(compositions)])
-    verdicts = hull_distances(
-        materials, estimates, HullSources(references, model), on_hull
-    ).verdicts
-    is_dilute = np.array([max(c.counts) > _DILUTE * sum(c.counts) for c in compositions])
-    if (gaps := np.flatnonzero(~verdicts.uses_references & ~is_dilute)).size:
-        where = system_name(min((compositions[row].numbers for row in gaps.tolist()), key=len))
-        depth = verdicts.distances[gaps].max()
-        if depth > _SURE_GAP_IN_A_DATABASE or not references.hold_a_database:
-            detail = f"The references seem to lack stable phases of {where}. {_IMPORT_THEM}"
-            raise InputError("missing_references", detail)
-        message = (
-            f"The references may lack a stable phase of {where}, which would change this answer. "
-            f"The learned hull lies up to {depth:.2f} eV/atom below theirs."
-        )
-        yield Notice(code="reference_gap", message=message)
-    elif (verdicts.has_gap & verdicts.uses_references).any():
+    model, system = models.composition, tuple(sorted({z for c in compositions for z in c.numbers}))
+    on_hull = references.table.hull_at(compositions)
+    table = evaluate(
+        list(map(Material, compositions)),
+        Plan(model, model if model.card.supports(system) else None),
+        references,
+        np.array([point.energy for point in on_hull]),
+    )
+    if gaps := list(compress(compositions, ~table.distances.uses_references)):
+        where = system_name(min((composition.numbers for composition in gaps), key=len))
+        detail = f"The references seem to lack stable phases of {where}. {_IMPORT_THEM}"
+        raise InputError("missing_references", detail)
+    if table.hulls.has_gap.any():
         message = "The references are few, and no model can check them for gaps here."
         yield Notice(code="reference_gap", message=message)
+    suspects = (phase for c in compositions for phase in references.suspects_at(c))
+    yield from suspect_notices(list(dict.fromkeys(suspects)))
+    missing = (c for point in on_hull for c in references.missing_in(system, point))
+    yield from missing_notices([c for c in dict.fromkeys(missing) if c not in added])
 
 
 def _energy(material: Stability) -> float:

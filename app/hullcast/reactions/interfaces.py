@@ -6,6 +6,7 @@ from hullcast.models.registry import Registry
 from hullcast.prediction.results import Stability, Version
 from hullcast.reactions.diagrams import (
     as_reactant,
+    at_usual_scale,
     check_line,
     elements_of,
     formula_unit,
@@ -24,6 +25,7 @@ def interface_reactions(
 ) -> Reactions:
     from pymatgen.analysis.interface_reactions import InterfacialReactivity  # slow to import
 
+    first, second = at_usual_scale(first), at_usual_scale(second)
     units = formula_unit(first.formula), formula_unit(second.formula)
     ends = [unit.fractional_composition for unit in units]
     if ends[0].almost_equals(ends[1], rtol=1e-6):
@@ -48,7 +50,7 @@ def interface_reactions(
                 products=made,
             )
             reactions.append(reaction)
-    notices = list(check_line(models, references, units, mixtures))
+    notices = list(check_line(models, references, units, mixtures, [first, second]))
     reactants, own_notices = zip(*(as_reactant(m, diagram) for m in (first, second)), strict=True)
     return Reactions(
         reaction_energy=min((reaction.energy_per_atom for reaction in reactions), default=0.0),

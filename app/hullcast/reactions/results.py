@@ -58,6 +58,10 @@ class Window(Result):
         description="In eV below the element's own chemical potential: volts, for Li or Na. "
         "Null where there is none, and a null end is open"
     )
+    voltage_window: tuple[float, float | None] | None = Field(
+        description="In V against the metal, for an ion that batteries move"
+    )
+    ion_charge: int | None = Field(description="Divide a step's range by it to get volts")
     steps: list[Step] = Field(description="From the element's own chemical potential downwards")
     material: Reactant
     reference_sets: list[Version]

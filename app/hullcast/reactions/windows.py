@@ -2,13 +2,16 @@
 
 import pymatgen.core
 
+from hullcast.core.charge import ION_CHARGES, highest_state
 from hullcast.core.errors import InputError, Notice
 from hullcast.core.quiet import quietly
+from hullcast.io.formulas.grammar import count_atoms
 from hullcast.io.systems import read_element
 from hullcast.models.registry import Registry
 from hullcast.prediction.results import Stability, Version
 from hullcast.reactions.diagrams import (
     as_reactant,
+    at_usual_scale,
     check_line,
     elements_of,
     formula_unit,
@@ -32,7 +35,7 @@ _NO_WINDOW = Notice(
 def stability_window(
     models: Registry, references: References, material: Stability, symbol: str
 ) -> Window:
-    number = read_element(symbol)
+    number, material = read_element(symbol), at_usual_scale(material)
     element, unit = pymatgen.core.Element.from_Z(number), formula_unit(material.formula)
     pure = pymatgen.core.Composition({element: 1})
     if not (host := unit - pure * unit[element]).elements:
@@ -56,17 +59,47 @@ def stability_window(
             Step(range=(start, end), uptake=round(uptake, 6) + 0.0, equation=text, products=made)
         )
     kinks = [stage["critical_composition"] for stage in profile]
-    line_notices = list(check_line(models, references, (pure, host), kinks))
+    line_notices = list(check_line(models, references, (pure, host), kinks, [material]))
     reactant, notices = as_reactant(material, diagram)
-    window = next((step.range for step in steps if step.uptake == 0), None)
-    if material.hull_distance > _METASTABLE_LIMIT:
+    rounding = _rounding(material.formula)
+    held = [step for step in steps if abs(step.uptake) <= rounding]
+    window = (held[0].range[0], held[-1].range[1]) if held else None
+    if (material.hull_distance_interval or [material.hull_distance])[0] > _METASTABLE_LIMIT:
         window, notices = None, [*notices, _NO_WINDOW]
+    elif uptake := max((abs(step.uptake) for step in held), default=0.0):
+        message = (
+            f"Within the window it gains or loses up to {uptake:.2g} {element}, which is no more "
+            "than the rounding of its formula."
+        )
+        notices.append(Notice(code="rounded_formula", message=message))
+    if window and element not in unit:
+        message = (
+            f"It holds no {element} to lose, so the window has no upper end. That doesn't mean "
+            "that it can't be oxidised: ask against an element that it holds."
+        )
+        notices.append(Notice(code="open_window", message=message))
+    charge, volts = ION_CHARGES.get(element.symbol), None
+    if window and charge:
+        volts = round(window[0] / charge, 6), window[1] and round(window[1] / charge, 6)
     return Window(
         formula=material.formula,
         element=element.symbol,
         window=window,
+        voltage_window=volts,
+        ion_charge=charge,
         steps=steps,
         material=reactant,
         reference_sets=Version.of_sets(references.versions),
         warnings=notices + line_notices,
+    )
+
+
+def _rounding(formula: str) -> float:
+    """The charge by which a formula's decimals may miss, if each is right to its second place."""
+    decimals = {z: amount for z, amount in count_atoms(formula).items() if amount % 1}
+    # An amount such as 0.5 or 0.25 is meant exactly, and one with a third place is that exact.
+    return sum(
+        0.005 * highest_state(z) * (1 if amount * 100 % 1 == 0 else 0.1)
+        for z, amount in decimals.items()
+        if amount * 8 % 1
     )

@@ -1,7 +1,9 @@
 """The list of every phase that the Materials Project has computed, stable or not."""
 
 import hashlib
+import re
 from bisect import bisect_left
+from collections import defaultdict
 from functools import cached_property
 from typing import Annotated, NamedTuple, Self
 
@@ -10,7 +12,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from hullcast.core.composition import Composition
 from hullcast.core.errors import InputError, quote
 from hullcast.core.limits import FORMULA_CHARACTERS
-from hullcast.io.archives import gunzipped
+from hullcast.io.archives import decompressed
 from hullcast.io.formulas.grammar import count_atoms
 from hullcast.io.formulas.markup import FormulaError
 from hullcast.io.tables import decode
@@ -23,6 +25,7 @@ URL = (
 )
 SHA256 = "ca3e6ca4519edacf637a60d8b0f13c6a6e871eed5d5ff7737432433555ae696e"
 
+_COUNT = re.compile(r":(\d+)")
 _Distance = Annotated[float, Field(ge=-1e-3, allow_inf_nan=False)]
 _SpaceGroup = Annotated[int, Field(ge=1, le=230)]
 _PublishedList = dict[str, list[tuple[_Distance | None, tuple[str, _SpaceGroup]]]]
@@ -68,6 +71,22 @@ class ComputedPhases:
     def __len__(self) -> int:
         return len(self._lines)
 
+    def __contains__(self, composition: Composition) -> bool:
+        place = bisect_left(self._lines, key := _key(composition))
+        return place < len(self._lines) and self._lines[place].startswith(key)
+
+    def stable_of(self, elements: tuple[int, ...]) -> list[Composition]:
+        """Those on the hull that have just these elements."""
+        keys = dict.fromkeys(self._stable_keys.get(",".join(map(str, elements)), ()))
+        return [Composition(elements, tuple(map(int, _COUNT.findall(key)))) for key in keys]
+
+    @cached_property
+    def _stable_keys(self) -> dict[str, list[str]]:
+        keys = defaultdict(list)
+        for key in (line.split()[0] for line in self._lines if line.endswith(" 0.0")):
+            keys[_COUNT.sub("", key)].append(key)
+        return keys
+
     def of(self, composition: Composition) -> list[Computed]:
         """The lowest first."""
         key = _key(composition)
@@ -79,12 +98,12 @@ class ComputedPhases:
 
 def is_computed_list(content: bytes) -> bool:
     """As against a table of energies."""
-    return gunzipped(content)[:100].decode("utf-8-sig", "replace").lstrip().startswith("{")
+    return decompressed(content)[:100].decode("utf-8-sig", "replace").lstrip().startswith("{")
 
 
 def _parsed(content: bytes) -> _PublishedList:
     try:
-        return TypeAdapter(_PublishedList).validate_json(decode(gunzipped(content)))
+        return TypeAdapter(_PublishedList).validate_json(decode(decompressed(content)))
     except ValidationError as error:
         place = error.errors()[0]["loc"]
         raise _refusal(

@@ -1,12 +1,13 @@
 """References straight from a Python caller's files and tables, with no database."""
 
 from collections.abc import Mapping, Sequence
+from itertools import filterfalse
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 from hullcast.core.errors import InputError
-from hullcast.io.objects import cell_text, frame_rows, is_data_frame
+from hullcast.io.objects import cell_text, frame_rows, is_computed_entry, is_data_frame
 from hullcast.io.tables import Row
 from hullcast.models.registry import Registry
 from hullcast.thermo import public_phases
@@ -15,13 +16,15 @@ from hullcast.thermo.energy_check import check_new_set
 from hullcast.thermo.phase_files import read_phase_table, read_phases
 from hullcast.thermo.phases import Phase
 from hullcast.thermo.references import References
+from hullcast.thermo.run_files import calculations_at, read_calculations, set_name
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+    from pymatgen.core.entries import ComputedEntry
 
-# A table or the list of computed phases as a file, a DataFrame, or formation
-# energies in eV/atom by formula.
-ReferencesLike: TypeAlias = "str | PathLike[str] | DataFrame | Mapping[str, float]"
+# The path of a table, of runs or of the list of computed phases; a DataFrame; formation energies in
+# eV/atom by formula; or a computed entry.
+ReferencesLike: TypeAlias = "str | PathLike[str] | DataFrame | Mapping[str, float] | ComputedEntry"
 
 
 def read_references(
@@ -34,7 +37,15 @@ def read_references(
     listed = [] if tables is None else tables if isinstance(tables, list | tuple) else [tables]
     sets: dict[str, list[Phase]] = {}
     computed = None
-    for table in listed:
+    if entries := [cast("Any", table).as_dict() for table in listed if is_computed_entry(table)]:
+        numbered = ((f"Entry {number}", entry) for number, entry in enumerate(entries, 1))
+        sets["entries"] = list(read_calculations(numbered).values())
+    for table in filterfalse(is_computed_entry, listed):
+        if isinstance(table, str | PathLike) and (
+            runs := calculations_at(path := Path(table).expanduser())
+        ):
+            sets[_unused(set_name(path), sets)] = list(read_calculations(runs).values())
+            continue
         if isinstance(table, str | PathLike):
             content = Path(table).expanduser().read_bytes()
             if is_computed_list(content):
@@ -43,8 +54,12 @@ def read_references(
         name, rows = _read(table)
         if not same_scale:
             check_new_set(rows, sets, models.composition, is_public=name == public_phases.NAME)
-        sets[f"{name} {len(sets) + 1}" if name in sets else name] = list(rows.values())
+        sets[_unused(name, sets)] = list(rows.values())
     return References(sets, computed=computed)
+
+
+def _unused(name: str, sets: Mapping[str, object]) -> str:
+    return f"{name} {len(sets) + 1}" if name in sets else name
 
 
 def _read(table: object) -> tuple[str, dict[int, Phase]]:

@@ -2,6 +2,7 @@
 
 import hashlib
 
+from hullcast.core.composition import Composition
 from hullcast.io.formulas.reader import read_formula
 from hullcast.thermo.phases import Phase
 
@@ -34,11 +35,14 @@ _SUSPECT_DIGESTS_BY_FORMULA = {
     "Ce3(AgGe)4": "3bfec7c5",
     "Ce3LuSe6": "100b6fa8",
     "La5Mn5O16": "bf47b4bc",
-    "BaN3Cl": "d3a3ed5f",
-    "ZnC2(N2O)4": "72f50d43",
     "BaCeEuHfO6": "2a1369eb",
 }
 _SUSPECT_DIGESTS = {read_formula(f)[0]: digest for f, digest in _SUSPECT_DIGESTS_BY_FORMULA.items()}
+
+
+def is_left_out(composition: Composition) -> bool:
+    """Whether the table's own row for it is kept out of the hull."""
+    return composition in _CORRUPT_BELOW or composition in _SUSPECT_DIGESTS
 
 
 def is_public(content: bytes) -> bool:

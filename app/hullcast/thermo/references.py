@@ -3,16 +3,19 @@
 import hashlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, lru_cache
+from itertools import combinations, islice
 from typing import NamedTuple
 
 from hullcast.core.composition import Composition
 from hullcast.thermo import public_phases
 from hullcast.thermo.computed_phases import ComputedPhases
-from hullcast.thermo.phases import Phase, PhaseTable
+from hullcast.thermo.phases import HullPoint, Phase, PhaseTable
 
 # A set with this many phases, and this many pure elements, is a whole database's stable phases.
 _DATABASE_PHASES = 20_000
 _DATABASE_ELEMENTS = 80
+# Missing phases are sought in this many subsystems, the smallest first: all, up to 12 elements.
+_MOST_SUBSYSTEMS = 4096
 
 
 class SetEntry(NamedTuple):
@@ -71,13 +74,54 @@ class References:
     def table(self) -> PhaseTable:
         return PhaseTable(phase for _, phase in self._entries.values())
 
+    def leaves_out(self, composition: Composition) -> bool:
+        """Whether the public table has a row for it, which is kept out of the hull."""
+        is_faulty = public_phases.is_left_out(composition)
+        return is_faulty and self.published_name is not None and not self.entry(composition)
+
+    def missing_in(self, system: tuple[int, ...], at: HullPoint | None = None) -> list[Composition]:
+        """Stable phases of the computed list that the references lack.
+
+        With a point of the hull, only those that would lower it there.
+        """
+        if self.computed is None or not self.versions:
+            return []
+        around = at and {phase.composition for phase, _ in at.products}
+        return [c for c, products in self._missing_in(system) if not around or products <= around]
+
     @cached_property
-    def published_table(self) -> PhaseTable | None:
-        """The hull of the Materials Project's own phases, which a user's sets don't move."""
+    def published_name(self) -> str | None:
+        """Of the set that holds the Materials Project's own phases."""
         names = self._databases or self.versions.keys() & {public_phases.NAME}
-        if len(names) != 1:
+        return min(names) if len(names) == 1 else None
+
+    def published_hull(self, composition: Composition, hull: float) -> float | None:
+        """The energy of that set's hull, given that of all sets. A user's own don't move it."""
+        if self.published_name is None:
             return None
-        return self.table if len(self.versions) == 1 else PhaseTable(self.phases[min(names)])
+        return hull if len(self.versions) == 1 else self._published.hull_at([composition])[0].energy
+
+    @cached_property
+    def _published(self) -> PhaseTable:
+        return PhaseTable(self.phases[self.published_name or ""])
+
+    @cached_property
+    def _missing_in(
+        self,
+    ) -> Callable[[tuple[int, ...]], list[tuple[Composition, set[Composition]]]]:
+        @lru_cache(maxsize=4096)
+        def missing_in(system: tuple[int, ...]) -> list[tuple[Composition, set[Composition]]]:
+            assert self.computed
+            sizes = range(2, len(system) + 1)
+            parts = (part for size in sizes for part in combinations(system, size))
+            stable = (
+                c for part in islice(parts, _MOST_SUBSYSTEMS) for c in self.computed.stable_of(part)
+            )
+            missing = [c for c in stable if not self.entry(c)]
+            pairs = zip(missing, self.table.hull_at(missing), strict=True)
+            return [(c, {phase.composition for phase, _ in point.products}) for c, point in pairs]
+
+        return missing_in
 
     @property
     def hold_a_database(self) -> bool:

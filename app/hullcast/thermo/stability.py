@@ -1,86 +1,107 @@
-"""Stability, as one pure function. Serving, screens, calibration and evaluation all call it.
+"""From energies and hulls to distances, chances and verdicts.
 
 Every array has a row for each material, and every energy is in eV/atom.
 """
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from hullcast.core.arrays import Floats, Mask
 from hullcast.features.descriptors import Tensors
 from hullcast.models.cards import Weights
-from hullcast.models.estimates import Column, weighted_sum
-from hullcast.thermo.hull import STABILITY_THRESHOLD
+from hullcast.models.estimates import weighted_sum
+from hullcast.thermo.hull import ON_HULL, STABILITY_THRESHOLD
 
 HullMethod = Literal["convex-hull", "learned"]
-Mask = NDArray[np.bool_]
+Verdict = Literal[
+    "stable",
+    "nearly_stable",
+    "unstable",
+    "likely_stable",
+    "uncertain",
+    "likely_unstable",
+    "withheld",
+]
 
-# The highest probability that an answer gets where there is reason to doubt it.
-NO_VERDICT = 0.3
-
+# The least chances of the verdicts `uncertain` and `likely_stable`.
+CHANCE_GRADES = (0.35, 0.8)
 # References whose hull lies this far above the learned one seem to lack phases.
-GAP = 0.2
+_GAP = 0.2
 # About the learned hull's own error, which is all the error that an exact energy leaves.
 _LEARNED_HULL_ERROR = 0.03
 # With an interval of this half-width, a probability gets only halfway from 0.5 to 1.
 _WIDE_INTERVAL = 0.2
+# By the atoms in a formula: how often a search misses a stable compound's structure.
+_MISS_RATES = {8: 0.1, 20: 0.25, 40: 0.5}
 
 
 class Energies(NamedTuple):
     """Formation energies. Both half-widths are of 90% intervals, and 0 for an exact energy."""
 
-    values: Column
-    half_widths: Column
+    values: Floats
+    half_widths: Floats
     # Of the distance to the learned hull, whose errors may add to the energy's or cancel them.
-    learned_half_widths: Column
-    # The highest probability that each may get.
-    ceilings: Column | float = 1.0
-    # What else the model knows that bears on stability.
+    learned_half_widths: Floats
+    # What else is known that bears on stability.
     signals: Mapping[str, np.ndarray] = {}
 
 
 class Hulls(NamedTuple):
     """The two hulls' energies at each composition. At least one of them must be a number."""
 
-    references: Column  # NaN where the references hold nothing with one of the elements
-    learned: Column  # NaN where the models don't know one of the elements
+    references: Floats  # NaN where the references hold nothing with one of the elements
+    learned: Floats  # NaN where it can't be trusted
     has_entry: Mask  # whether the references hold the composition itself
     is_database: bool = False  # whether they hold a whole database's stable phases
 
+    @property
+    def has_gap(self) -> Mask:
+        """Whether the references seem to lack phases there.
+
+        Beside a whole database it is more often the learned hull that is wrong. So there the
+        references stand where they hold the composition, and where nothing can check them.
+        """
+        is_high = is_gap(self.references, self.learned, unchecked=not self.is_database)
+        return np.asarray(
+            np.isnan(self.references) | is_high & ~(self.has_entry & self.is_database)
+        )
+
 
 class Odds(NamedTuple):
-    """Calibrations, each of which gives the log-odds of being stable from `Verdicts.signals`."""
+    """Calibrations, each of which gives the log-odds of being stable from `Distances.signals`."""
 
     predicted_on_references: Weights
     predicted_on_learned: Weights
     exact_on_learned: Weights
 
 
-class Verdicts(NamedTuple):
-    """A row's distance, interval and probability all come from one hull."""
+class Distances(NamedTuple):
+    """A row's distance, interval and chance all come from one hull."""
 
-    distances: Column  # signed
-    half_widths: Column
-    probabilities: Column
+    values: Floats  # signed
+    half_widths: Floats
+    chances: Floats
     uses_references: Mask  # else the hull is the learned one
-    has_gap: Mask  # whether the references seem to lack phases there
     signals: Tensors
 
 
-def stability(energies: Energies, hulls: Hulls, odds: Odds) -> Verdicts:
+def hull_distances(energies: Energies, hulls: Hulls, odds: Odds) -> Distances:
     """Each material's distance to the hull, and its chance of lying within 0.025 of it or below.
 
     Here the references lack MgO, so an MgO2 that lies on their hull is far above the learned one:
 
     >>> exact = Energies(np.array([-1.4]), np.zeros(1), np.zeros(1))
     >>> hulls = Hulls(np.array([-1.4]), np.array([-2.04]), has_entry=np.array([True]))
-    >>> verdicts = stability(exact, hulls, Odds({}, {}, {"margin": 3.0}))
-    >>> verdicts.distances.round(2), verdicts.probabilities.round(2), verdicts.has_gap
-    (array([0.64]), array([0.]), array([ True]))
+    >>> distances = hull_distances(exact, hulls, Odds({}, {}, {"margin": 3.0}))
+    >>> distances.values.round(2), distances.chances.round(2), distances.uses_references
+    (array([0.64]), array([0.]), array([False]))
     """
-    uses_references, has_gap = _choose_hull(energies, hulls)
+    # Against a hull with phases missing, any ordinary compound would look stable. A database that
+    # alone shows one to be unstable is right whatever it lacks.
+    is_unstable = energies.values - energies.half_widths - hulls.references > STABILITY_THRESHOLD
+    uses_references = ~hulls.has_gap | np.isnan(hulls.learned) | is_unstable & hulls.is_database
     distances = energies.values - np.where(uses_references, hulls.references, hulls.learned)
     half_widths = np.where(uses_references, energies.half_widths, energies.learned_half_widths)
     is_exact = half_widths == 0
@@ -94,32 +115,48 @@ def stability(energies: Energies, hulls: Hulls, odds: Odds) -> Verdicts:
         "has_reference": hulls.has_entry,
         **energies.signals,
     }
-    probabilities = (distances <= STABILITY_THRESHOLD).astype(float)
+    chances = 1.0 * is_within_threshold(distances)
     for rows, weights in (
         (~is_exact & uses_references, odds.predicted_on_references),
         (~is_exact & ~uses_references, odds.predicted_on_learned),
         (is_exact & ~uses_references, odds.exact_on_learned),
     ):
         if rows.any():
-            chances = np.exp(-np.logaddexp(0, -weighted_sum(weights, signals)))
-            probabilities = np.where(rows, chances, probabilities)
+            fitted = np.exp(-np.logaddexp(0, -weighted_sum(weights, signals)))
+            chances = np.where(rows, fitted, chances)
 
     # The odds were fitted on ordinary cases. A wide interval means that the model is lost.
     confidence = 1 / (1 + (half_widths / _WIDE_INTERVAL) ** 4)
-    probabilities = np.minimum(probabilities, 0.5 + (probabilities - 0.5) * confidence)
-    ceilings = np.minimum(energies.ceilings, np.where(has_gap & uses_references, NO_VERDICT, 1))
-    probabilities = np.minimum(probabilities, ceilings)
-    return Verdicts(distances, half_widths, probabilities, uses_references, has_gap, signals)
+    chances = np.minimum(chances, 0.5 + (chances - 0.5) * confidence)
+    return Distances(distances, half_widths, chances, uses_references, signals)
 
 
-def _choose_hull(energies: Energies, hulls: Hulls) -> tuple[Mask, Mask]:
-    """Against a hull with phases missing, any ordinary compound would look stable."""
-    is_covered, is_checked = ~np.isnan(hulls.references), ~np.isnan(hulls.learned)
-    is_high = hulls.references - hulls.learned > GAP
-    if not hulls.is_database:
-        return is_covered & ~is_high, ~is_covered | ~is_checked | is_high
-    # Beside a whole database, it is more often the learned hull that is wrong. So the references
-    # stand where they hold the composition, and where they alone show it to be unstable.
-    is_high &= ~hulls.has_entry
-    may_be_stable = energies.values - energies.half_widths - hulls.references <= STABILITY_THRESHOLD
-    return is_covered & ~(is_high & may_be_stable), ~is_covered | is_high
+def after_failed_search(chance: float, atoms: int) -> float:
+    """By Bayes's rule, the chance that a formula has a stable structure which was not found."""
+    unseen = chance * float(np.interp(atoms, list(_MISS_RATES), list(_MISS_RATES.values())))
+    return unseen / (unseen + 1 - chance)
+
+
+def is_gap(references: Any, learned: Any, *, unchecked: bool) -> Any:
+    """For one energy of each hull, or arrays. `unchecked` is the answer with no learned hull."""
+    return (references - learned > _GAP) | (np.isnan(learned) & unchecked)
+
+
+def is_within_threshold(distance: Any) -> Any:
+    return distance <= STABILITY_THRESHOLD + ON_HULL
+
+
+def verdict_of(distance: float, chance: float | None, *, is_exact: bool) -> Verdict:
+    """`is_exact` says that neither the energy nor the hull is a model's.
+
+    >>> verdict_of(0.019, 1.0, is_exact=True), verdict_of(0.019, 0.6, is_exact=False)
+    ('nearly_stable', 'uncertain')
+    """
+    if chance is None:
+        return "withheld"
+    if is_exact:
+        return "unstable" if not chance else "stable" if distance <= ON_HULL else "nearly_stable"
+    low, high = CHANCE_GRADES
+    return (
+        "likely_stable" if chance >= high else "uncertain" if chance >= low else "likely_unstable"
+    )

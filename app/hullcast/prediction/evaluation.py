@@ -1,0 +1,314 @@
+"""The one judge. Whatever states an energy, a chance or a verdict gets it from `evaluate`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from hullcast.core.arrays import Floats, Integers, Mask
+from hullcast.core.errors import WarningCode
+from hullcast.core.material import Material
+from hullcast.core.space_group import space_group_of
+from hullcast.core.symmetry import SYMMETRY_OF_SPACE_GROUP
+from hullcast.models.estimates import COVERAGE, Estimates
+from hullcast.models.flags import EFFECTS, Effect, have
+from hullcast.prediction.energies import estimate
+from hullcast.prediction.known import Known, known_of
+from hullcast.prediction.plans import Plan
+from hullcast.thermo.hull import ON_HULL
+from hullcast.thermo.phases import HullPoint
+from hullcast.thermo.references import References
+from hullcast.thermo.stability import (
+    CHANCE_GRADES,
+    Distances,
+    Energies,
+    Hulls,
+    Odds,
+    hull_distances,
+    is_gap,
+    is_within_threshold,
+)
+from hullcast.thermo.surplus_anions import surplus_corrections
+
+EnergySource = Literal["predicted", "given", "reference", "computed"]
+
+# A given energy is suspect beyond this many half-widths from the prediction and this many eV/atom,
+_SUSPECT_HALF_WIDTHS, _SUSPECT_DIFFERENCE = 3.0, 0.15
+# and wherever it lies this far below the hull.
+_SUSPECT_DEPTH = 1.0
+# For each eV/atom: the odds that a cell with a computed phase's formula and space group is another
+# structure, which happens to lie at that energy. It takes one such cell in ten to be another, and
+# those to spread over 0.2 eV/atom.
+_OTHER_STRUCTURES = 0.5
+
+
+class Judgement(NamedTuple):
+    distances: Distances  # with NaN for a chance that is withheld
+    # The warnings that the judge itself raised, each with its rows.
+    flags: dict[WarningCode, Mask]
+    surplus_elements: Integers
+    # The chance that a cell is the computed phase of its formula and space group.
+    match_chances: Floats
+
+
+def evaluate(
+    materials: Sequence[Material], plan: Plan, references: References, given: Floats | None = None
+) -> "Evaluation":
+    """For materials that share a basis, and perhaps with the caller's own energies in eV/atom.
+
+    >>> from hullcast.core.composition import Composition
+    >>> from hullcast.models.registry import Registry
+    >>> oxides = [Material(Composition.of({12: n, 8: 1})) for n in (1, 7)]
+    >>> table = evaluate(oxides, Plan.of(Registry().composition), References({}))
+    >>> table.distances.chances > 0.5
+    array([ True, False])
+    """
+    estimates = estimate(materials, plan) if plan.model else None
+    return Evaluation(materials, estimates, plan, references, given)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A table with a row for each material. Each column is worked out when it is first asked for.
+
+    Without `estimates`, each material needs a `given` energy or one of DFT's.
+    """
+
+    materials: Sequence[Material]
+    estimates: Estimates | None
+    plan: Plan
+    references: References
+    given: Floats | None = None
+    # To score known compounds as if they were new, each meets the hull of the other phases.
+    hides_own_entry: bool = False
+
+    def __len__(self) -> int:
+        return len(self.materials)
+
+    @property
+    def distances(self) -> Distances:
+        return self.judgement.distances
+
+    @cached_property
+    def space_groups(self) -> list[int | None]:
+        """Of what is answered for: the relaxed cell, or else the material as it was given."""
+        groups = [material.symmetry.space_group for material in self.materials]
+        for row, end in enumerate((self.estimates and self.estimates.relaxed) or ()):
+            orbits = end.crystal.orbits
+            if not (orbits and orbits.is_rigid and orbits.space_group == groups[row]):
+                groups[row] = space_group_of(end.crystal)
+        return groups
+
+    @cached_property
+    def known(self) -> list[Known]:
+        references, computed = self.references, self.references.computed
+        known = [Known(computed=[] if computed else None)] * len(self)
+        for row, material in enumerate(() if self.hides_own_entry else self.materials):
+            composition = material.composition
+            if references.entry(composition) or (computed and composition in computed):
+                if material.crystal and (group := self.space_groups[row]):
+                    material = replace(material, symmetry=SYMMETRY_OF_SPACE_GROUP[group])
+                hull = self.points[row].energy if self.points else np.nan
+                known[row] = known_of(material, references, hull, self._checking_hull[row])
+        return known
+
+    @cached_property
+    def sources(self) -> list[EnergySource]:
+        """The caller's energy counts first, then DFT's, then a model's."""
+        if self.given is not None:
+            return ["given"] * len(self)
+        prefers_dft = self.plan.prefers_dft and not self.plan.hull_network
+        return [(prefers_dft and known.source) or "predicted" for known in self.known]
+
+    @cached_property
+    def is_estimated(self) -> Mask:
+        """Whether the formation energy is a model's. Of a computed phase, DFT may give only the
+        distance."""
+        pairs = zip(self.sources, self.known, strict=True)
+        return np.array(
+            [s == "predicted" or (s == "computed" and k.energy is None) for s, k in pairs]
+        )
+
+    @cached_property
+    def energies(self) -> Energies:
+        estimates, is_estimated, none = self.estimates, self.is_estimated, np.zeros(len(self))
+        values = self.given
+        if values is None:
+            values = estimates.energies.copy() if estimates else none.copy()
+            for row in np.flatnonzero(~is_estimated):
+                values[row] = self.known[row].energy
+        if estimates is None or self.given is not None:
+            return Energies(values, none, none)
+        calibration = (self.plan.hull_network or estimates).card.calibration
+        on_learned = calibration.log_half_widths[f"{estimates.calibration_key}/learned"]
+        widths = (is_estimated * estimates.half_widths(weights) for weights in (None, on_learned))
+        return Energies(values, *widths, estimates.stability_signals)  # type: ignore[call-arg, arg-type]
+
+    @cached_property
+    def points(self) -> Sequence[HullPoint]:
+        """The references' hull at each composition. Empty without references."""
+        if not self.references.versions:
+            return []
+        compositions = [material.composition for material in self.materials]
+        return self.references.table.hull_at(compositions, hide_own=self.hides_own_entry)
+
+    @cached_property
+    def hulls(self) -> Hulls:
+        references, has_entry = self.references, np.array([bool(k.entry) for k in self.known])
+        on_references = np.full(len(self), np.nan)
+        if network := self.plan.hull_network:
+            values = self.energies.values
+            learned = values - network.hull_distances(self.materials, values)
+            return Hulls(on_references, learned, has_entry)
+        if self.points:
+            is_covered = [
+                references.elements.issuperset(m.composition.numbers) for m in self.materials
+            ]
+            on_references = np.where(is_covered, [point.energy for point in self.points], np.nan)
+        learned = np.where(np.isnan(on_references), self._learned_hull, self._checking_hull)
+        for row in np.flatnonzero(is_gap(on_references, learned, unchecked=False)).tolist():
+            # The model learnt its hull with the suspect rows in it, so their absence is no gap.
+            if references.suspects_at(self.materials[row].composition):
+                learned[row] = on_references[row]
+        return Hulls(on_references, learned, has_entry, references.hold_a_database)
+
+    @cached_property
+    def judgement(self) -> Judgement:
+        energies, estimates = self.energies, self.estimates
+        is_predicted = np.array([source == "predicted" for source in self.sources])
+        distances, match_chances = self._with_dft(hull_distances(energies, self.hulls, self._odds))
+
+        pairs = zip(self.points, distances.uses_references, strict=False)
+        surpluses, elements = surplus_corrections(
+            [material.composition for material in self.materials],
+            estimates.cells if estimates else None,
+            [point if is_used else None for point, is_used in pairs],
+        )
+        sober = distances.chances
+        if (surpluses := surpluses * is_predicted).any():
+            # Which atoms are uncharged is itself in doubt.
+            widths = (np.hypot(width, surpluses / 2) for width in energies[1:3])
+            raised = Energies(energies.values + surpluses, *widths, energies.signals)  # type: ignore[call-arg]
+            # A cell that DFT has computed keeps DFT's verdict, corrections and all.
+            drops = distances.chances - hull_distances(raised, self.hulls, self._odds).chances
+            sober = distances.chances - (1 - match_chances) * drops.clip(min=0) * (surpluses > 0)
+
+        is_unchecked = self.hulls.has_gap & np.isnan(self._checking_hull)
+        lowest = distances.values - distances.half_widths
+        is_unordered = np.array([material.is_disordered for material in self.materials])
+        flags: dict[WarningCode, Mask] = {
+            "trapped_molecules": np.digitize(sober, CHANCE_GRADES)
+            < np.digitize(distances.chances, CHANCE_GRADES),
+            # The energy is that of the composition's best ordering, which disorder lies above.
+            "unresolved_disorder": is_predicted & is_unordered & (self.basis != "disordered"),
+            "unknown_hull": is_unchecked
+            & (is_within_threshold(lowest) | ~distances.uses_references),
+            "energy_scale": self._is_on_another_scale(),
+        }
+        is_withheld = np.any(
+            [r for c, r in flags.items() if EFFECTS[c] is Effect.WITHHOLDS], axis=0
+        )
+        if estimates:
+            is_withheld |= is_predicted & have(Effect.WITHHOLDS, estimates.notices)
+        chances = np.where(is_withheld, np.nan, sober.round(6))
+        if estimates:
+            chances[have(Effect.RULES_OUT, estimates.notices)] = 0.0
+        return Judgement(distances._replace(chances=chances), flags, elements, match_chances)
+
+    @cached_property
+    def margins(self) -> dict[int, float]:
+        """By row, how far each compound that is known to be stable lies below its competitors."""
+        distances, values = self.distances, self.energies.values
+        rows = [
+            row
+            for row in np.flatnonzero(
+                distances.uses_references & (distances.values <= ON_HULL)
+            ).tolist()
+            if (
+                self.sources[row] == "given"
+                or (self.known[row].entry and not self.is_estimated[row])
+            )
+            and len(self.materials[row].composition.numbers) > 1
+        ]
+        compositions = [self.materials[row].composition for row in rows]
+        others = self.references.table.hull_at(compositions, hide_own=True) if rows else []
+        return {row: max(p.energy - values[row], 0.0) for row, p in zip(rows, others, strict=True)}
+
+    @cached_property
+    def orderings(self) -> "Evaluation | None":
+        """Of disordered materials: all their orderings, in turn."""
+        each = self.estimates.orderings if self.estimates else None
+        return Evaluation(each.materials, each, self.plan, self.references) if each else None
+
+    @property
+    def basis(self) -> str:
+        return self.estimates.basis if self.estimates else "formula"
+
+    def _with_dft(self, distances: Distances) -> tuple[Distances, Floats]:
+        """Lets the computed phases speak: for a formula outright, and for a cell as far as it is
+        likely to be that phase."""
+        values, half_widths, chances = (column.copy() for column in distances[:3])
+        match_chances = np.zeros(len(self))
+        for row, known in enumerate(self.known if self.references.computed else ()):
+            if known.match is None or not (self.plan.prefers_dft and self.is_estimated[row]):
+                continue
+            distance = known.match.energy_above_hull or 0.0
+            if known.energy is not None and distances.uses_references[row]:
+                distance = known.energy - self.hulls.references[row]
+            if self.sources[row] == "computed":
+                values[row], half_widths[row], share = distance, 0.0, 1.0
+            else:
+                # Errors fall off about exponentially.
+                miss, scale = abs(values[row] - distance), half_widths[row] / -np.log(1 - COVERAGE)
+                density = np.exp(-miss / scale) / (2 * scale)
+                share = match_chances[row] = density / (density + _OTHER_STRUCTURES)
+                half_widths[row] = max(half_widths[row], miss * (share > 1 - COVERAGE))
+            chances[row] += share * (is_within_threshold(distance) - chances[row])
+        answered = distances._replace(values=values, half_widths=half_widths, chances=chances)
+        return answered, match_chances
+
+    @cached_property
+    def _odds(self) -> Odds:
+        network, estimates = self.plan.hull_network, self.estimates
+        exact = (network or self.plan.hull_model).card.calibration.stable_logits["given/learned"]
+        if estimates is None or self.given is not None:
+            return Odds({}, {}, exact)
+        logits, key = (
+            (network or estimates).card.calibration.stable_logits,
+            estimates.calibration_key,
+        )
+        return Odds(
+            {} if network else logits[f"{key}/convex-hull"], logits[f"{key}/learned"], exact
+        )
+
+    @cached_property
+    def _learned_hull(self) -> Floats:
+        if self.estimates is None:
+            return np.full(len(self), np.nan)
+        if self.estimates.hull_energies is None:
+            return self.plan.hull_model.hull_energies(self.materials)
+        return self.estimates.hull_energies
+
+    @cached_property
+    def _checking_hull(self) -> Floats:
+        """The learned hull, but NaN where it rests on a stand-in for an element."""
+        if self.plan.model is self.plan.hull_model:
+            return self._learned_hull
+        card = self.plan.hull_model.card
+        is_learnt = [card.supports(material.composition.numbers) for material in self.materials]
+        return np.where(is_learnt, self._learned_hull, np.nan)
+
+    def _is_on_another_scale(self) -> Mask:
+        if (given := self.given) is None:
+            return np.zeros(len(self), dtype=bool)
+        is_deep = given < np.fmin(self.hulls.references, self.hulls.learned) - _SUSPECT_DEPTH
+        if (estimates := self.estimates) is None:
+            return is_deep
+        tolerance = np.maximum(_SUSPECT_HALF_WIDTHS * estimates.half_widths(), _SUSPECT_DIFFERENCE)
+        # An energy that DFT's own results bear out is on its scale, whatever a model thinks.
+        dft = np.array([np.nan if known.energy is None else known.energy for known in self.known])
+        return np.asarray(
+            is_deep | (np.fmin(abs(given - estimates.energies), abs(given - dft)) > tolerance)
+        )

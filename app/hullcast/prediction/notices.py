@@ -1,0 +1,158 @@
+"""The warnings of an evaluation's row, in words."""
+
+from collections.abc import Iterator, Sequence
+
+from hullcast.core.composition import Composition
+from hullcast.core.elements import SYMBOLS
+from hullcast.core.errors import Notice, WarningCode
+from hullcast.prediction.evaluation import Evaluation
+from hullcast.thermo.phases import Phase
+from hullcast.thermo.stability import CHANCE_GRADES, is_within_threshold
+
+# These are about the cell, and so hold whatever the source of its energy.
+_CELL_FAULTS = ("sparse_cell", "not_converged", "collapsed", "fell_apart")
+_LEARNED = "the hull is a model's estimate, and a distance near 0 means on or below it"
+_NO_REFERENCES = Notice(
+    code="no_references",
+    message=f"No reference phases are loaded, so {_LEARNED}. For the exact hull and decomposition "
+    "products, run `hullcast references fetch`.",
+)
+_MOST_NAMED = 8
+
+
+def stability_notices(table: Evaluation, row: int) -> Iterator[Notice]:
+    if table.estimates:
+        is_predicted = table.sources[row] == "predicted"
+        yield from (
+            n for n in table.estimates.notices[row] if is_predicted or n.code in _CELL_FAULTS
+        )
+    for code, rows in table.judgement.flags.items():
+        if rows[row]:
+            yield Notice(code=code, message=_flag_message(table, row, code))
+    yield from hull_notices(table, row)
+    if table.sources[row] == "predicted":
+        yield from _match_notices(table, row)
+        yield from _disagreement_notices(table, row)
+
+
+def hull_notices(table: Evaluation, row: int) -> Iterator[Notice]:
+    references, composition = table.references, table.materials[row].composition
+    if table.plan.hull_network:
+        return
+    is_computed = table.sources[row] == "computed"
+    if not table.points:
+        if references.fault:
+            message = f"The reference phases can't be read, so {_LEARNED}. {references.fault}"
+            yield Notice(code="references_unreadable", message=message)
+        elif not is_computed:
+            yield _NO_REFERENCES
+        return
+    if table.hulls.has_gap[row] and not is_computed:
+        yield _gap_notice(table, row)
+    if suspects := references.suspects_at(composition):
+        yield from suspect_notices(suspects)
+    elif references.leaves_out(composition):
+        yield from suspect_notices([Phase(composition, 0.0)])
+    if table.distances.uses_references[row]:
+        missing = references.missing_in(composition.numbers, table.points[row])
+        yield from missing_notices([other for other in missing if other != composition])
+
+
+def dft_notices(dft_energy: float | None, low: float, high: float) -> Iterator[Notice]:
+    if dft_energy is not None and not low <= dft_energy <= high:
+        message = (
+            f"DFT gives {dft_energy:.3f} eV/atom for this formula and symmetry, which lies outside "
+            "the predicted interval. For that phase, trust DFT."
+        )
+        yield Notice(code="differs_from_dft", message=message)
+
+
+def suspect_notices(suspects: Sequence[Phase]) -> Iterator[Notice]:
+    if names := " and ".join(phase.composition.as_written for phase in suspects):
+        message = (
+            f"The Materials Project has computed {names}, but the public table's energy seems far "
+            "too low, and was left out of the hull. With it this answer would differ, and so may "
+            "the Materials Project's website."
+        )
+        yield Notice(code="suspect_reference", message=message)
+
+
+def missing_notices(missing: Sequence[Composition]) -> Iterator[Notice]:
+    if names := ", ".join(composition.formula for composition in missing[:_MOST_NAMED]):
+        more = f" and {len(missing) - _MOST_NAMED} more" * (len(missing) > _MOST_NAMED)
+        message = (
+            f"The references lack {names}{more}, which the newer list of computed phases has on "
+            "the hull. The list has no energies for them, and with those this answer would differ."
+        )
+        yield Notice(code="missing_phases", message=message)
+
+
+def _flag_message(table: Evaluation, row: int, code: WarningCode) -> str:
+    if code == "trapped_molecules":
+        return (
+            f"Some of the {SYMBOLS[table.judgement.surplus_elements[row]]} can carry no charge, "
+            "but the Materials Project's energy scale corrects all of it as anions. Without that "
+            "correction the verdict would be worse, so there is none."
+        )
+    if code == "unresolved_disorder":
+        return "The energy is an ordered form's, which disorder lies above, so there is no verdict."
+    if code == "unknown_hull":
+        return (
+            "The learned hull lacks one of these elements, and the references don't make up for "
+            "it, so there is no verdict. Run `hullcast references fetch`."
+        )
+    fault = "far below the hull"
+    if table.estimates:
+        fault = f"far from the predicted {table.estimates.energies[row]:.2f} eV/atom"
+    return (
+        f"The given energy is {fault}, so there is no verdict. Check that it is a formation energy "
+        "in eV/atom, on the Materials Project's GGA/GGA+U energy scale with MP2020 corrections."
+    )
+
+
+def _gap_notice(table: Evaluation, row: int) -> Notice:
+    numbers, known = table.materials[row].composition.numbers, table.references.elements
+    if missing := " or ".join(SYMBOLS[z] for z in numbers if z not in known):
+        cause = f"hold nothing with {missing}"
+    elif not table.plan.hull_model.card.supports(numbers):
+        cause = "are few, and no model can check them for gaps here"
+    else:
+        cause = "seem to lack stable phases here"
+    effect = "the true distance may be larger" if table.distances.uses_references[row] else _LEARNED
+    message = f"The references {cause}, so {effect}. Import the missing phases to mend that."
+    return Notice(code="reference_gap", message=message)
+
+
+def _match_notices(table: Evaluation, row: int) -> Iterator[Notice]:
+    """Where a cell is probably a computed phase, and DFT's verdict isn't the predicted energy's."""
+    match, share = table.known[row].match, table.judgement.match_chances[row]
+    if match is None or (distance := match.energy_above_hull) is None or share <= 0.5:
+        return
+    if is_within_threshold(distance) != is_within_threshold(table.distances.values[row]):
+        message = (
+            f"DFT puts the phase of this formula and space group {distance:.3f} eV/atom above the "
+            "hull. This cell is probably that phase, so the chance follows DFT."
+        )
+        yield Notice(code="differs_from_dft", message=message)
+
+
+def _disagreement_notices(table: Evaluation, row: int) -> Iterator[Notice]:
+    distance, half_width, chance = (float(column[row]) for column in table.distances[:3])
+    if table.judgement.match_chances[row] > 0.5 or not chance > 0:
+        return
+    low, middle, high = (is_within_threshold(distance + side * half_width) for side in (-1, 0, 1))
+    uncertain, likely = CHANCE_GRADES
+    if (middle and chance < uncertain) or (high and chance < likely):
+        advice = "" if table.materials[row].crystal else " A structure search can settle it."
+        message = (
+            "The predicted energy lies near the hull or below it, but new compounds like this one "
+            f"often turn out higher than predicted. The chance allows for that.{advice}"
+        )
+    elif (not middle and chance >= likely) or (not low and chance >= uncertain):
+        message = (
+            "The predicted energy lies above the hull, but compounds like this one mostly turn out "
+            "stable all the same. The chance allows for that."
+        )
+    else:
+        return
+    yield Notice(code="chance_disagrees", message=message)

@@ -1,0 +1,87 @@
+"""How much of a compound's stability is an artefact of the MP2020 corrections.
+
+They lower every atom of the anion, charged or not, and leave the pure element as it is. So sulfur
+or chlorine that is merely trapped in a salt seems to bind there.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from hullcast.core.arrays import Floats, Integers
+from hullcast.core.batch import CrystalBatch
+from hullcast.core.charge import highest_state
+from hullcast.core.composition import Composition, element_lists
+from hullcast.core.elements import ATOMIC_NUMBERS, ELECTRONEGATIVITIES, SYMBOLS
+from hullcast.core.neighbours import bonds_of
+from hullcast.features.radii import covalent_radii
+from hullcast.thermo.mp2020 import anion_correction
+from hullcast.thermo.phases import HullPoint
+
+# The electrons that each anion takes. Oxygen's correction allows for its own bonds already.
+_VALENCES = {"H": 1, "F": 1, "Cl": 1, "Br": 1, "I": 1, "O": 2, "S": 2, "Se": 2, "Te": 2, "N": 3}
+_SULFUR = ATOMIC_NUMBERS["S"]
+# Of the sum of the covalent radii. Halogen molecules and chains of chalcogens lie within it.
+_LIKE_BOND = 1.25
+
+
+def surplus_corrections(
+    compositions: Sequence[Composition],
+    cells: CrystalBatch | None = None,
+    hull: Sequence[HullPoint | None] = (),
+) -> tuple[Floats, Integers]:
+    """In eV/atom, how far each compound is lowered for uncharged atoms, and their main element.
+
+    Atoms are uncharged where the other elements have no electrons left for them or, in a cell, as
+    far as they bond to their own kind. They count only as far as the `hull` there holds the pure
+    element, since competing compounds get the same correction.
+    """
+    pulls, valences, states, energies = _tables()
+    numbers, fractions = element_lists(compositions)
+    # Each element takes from those that pull less, and gives way to those that pull more.
+    is_weaker = pulls[numbers][:, None] < pulls[numbers][:, :, None]
+    offered = (is_weaker * (fractions * states[numbers])[:, None]).sum(axis=2)
+    taken = (is_weaker * (fractions * valences[numbers])[:, :, None]).sum(axis=1)
+    left = offered - taken
+    is_strongest = pulls[numbers] == pulls[numbers].max(axis=1, keepdims=True)
+    is_corrected = (is_strongest | ((numbers == _SULFUR) & (left > -1e-9))) & (fractions < 1)
+    surplus = fractions - left.clip(min=0) / valences[numbers].clip(min=1)
+    if cells is not None:
+        surplus = np.maximum(surplus, _bonded_to_their_kind(cells, numbers))
+    surplus = surplus.clip(min=0) * is_corrected * energies[numbers]
+    for row in np.flatnonzero(surplus.any(axis=1)).tolist() if hull else ():
+        if point := hull[row]:
+            pure = {p.composition.numbers: share for p, share in point.products}
+            free = [pure.get((z,), 0.0) for z in numbers[row].tolist()]
+            surplus[row] = np.minimum(surplus[row], free * energies[numbers[row]])
+    return surplus.sum(axis=1), numbers[np.arange(len(numbers)), surplus.argmax(axis=1)]
+
+
+def _bonded_to_their_kind(cells: CrystalBatch, numbers: np.ndarray) -> Floats:
+    """The atomic fraction of each of the `numbers` whose valence such bonds use up."""
+    _, valences, _, energies = _tables()
+    own = cells.numbers[cells.centre_atoms]
+    reaches = _LIKE_BOND * covalent_radii()[cells.numbers]
+    bonds = bonds_of(cells, reaches, np.flatnonzero(energies[own]))
+    is_like = cells.numbers[bonds.site] == own[bonds.centre]
+    # Nitrogen's bonds to its kind are multiple ones.
+    used = np.bincount(bonds.centre, is_like, len(own)) / np.where(valences[own] == 2, 2, 1)
+    shares = used.clip(max=1) * cells.orbit_sizes / cells.atom_counts[cells.owners]
+    by_slot = shares[:, None] * (numbers[cells.owners] == own[:, None])
+    return np.asarray(np.add.reduceat(by_slot, cells.first_centres[:-1]))
+
+
+@cache
+def _tables() -> Floats:
+    """By atomic number: electronegativities, valences, highest states, and corrections in eV."""
+    rows = [
+        (
+            ELECTRONEGATIVITIES[z],
+            _VALENCES.get(symbol, 0),
+            highest_state(z),
+            -anion_correction(symbol) * (symbol in _VALENCES),
+        )
+        for z, symbol in SYMBOLS.items()
+    ]
+    return np.array([(0, 0, 0, 0), *rows], dtype=float).T
