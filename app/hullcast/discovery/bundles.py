@@ -1,4 +1,4 @@
-"""Results as files to take to DFT: a table, and a folder with a CIF and a POSCAR for each cell."""
+"""Results as files to take to DFT: a table, and for each cell a CIF and VASP's inputs."""
 
 import io
 import re
@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Self
 
 from hullcast.core.errors import InputError
+from hullcast.core.interruption import checkpoint
 from hullcast.io.spreadsheet import to_csv
-from hullcast.prediction.results import Prediction, RelaxedStructure
+from hullcast.prediction.results import RelaxedStructure, Results, RowResult
+from hullcast.thermo.vasp_inputs import vasp_inputs
 
 _LONGEST_NAME = 60
 
@@ -23,20 +25,27 @@ class Bundle:
 
     @classmethod
     def of(
-        cls, name: str, rows: Sequence[Prediction], cells: Iterable[RelaxedStructure | None]
+        cls,
+        name: str,
+        rows: Sequence[RowResult],
+        cells: Iterable[RelaxedStructure | None],
+        *,
+        is_ranked: bool = False,
     ) -> Self:
-        """Each row's `folder` is named after its formula, with a number from the second on."""
-        table, files, counts = [], {}, dict[str, int]()
-        for row, cell in zip(rows, cells, strict=True):
-            folder = None
+        """Each row's `folder` is named after its formula: behind its rank, or else with a number
+        from the second on."""
+        table, files, counts = Results(rows).flat_rows(), dict[str, bytes](), dict[str, int]()
+        for rank, (row, cell) in enumerate(zip(table, cells, strict=True), 1):
+            checkpoint()
+            row.pop("cif", None)
+            row["folder"] = None
             if cell:
-                stem = file_stem(row.formula)
+                stem = f"{rank:0{len(str(len(rows)))}}-" * is_ranked + file_stem(cell.formula)
                 # Some file systems can't tell CoO from COO.
                 number = counts[stem.lower()] = counts.get(stem.lower(), 0) + 1
-                folder = stem if number == 1 else f"{stem}-{number}"
-                files[f"{folder}/{folder}.cif"] = cell.cif.encode()
-                files[f"{folder}/POSCAR"] = cell.poscar.encode()
-            table.append({k: v for k, v in row.cells().items() if k != "cif"} | {"folder": folder})
+                folder = row["folder"] = stem if number == 1 else f"{stem}-{number}"
+                own = {f"{folder}.cif": cell.cif, "POSCAR": cell.poscar, **vasp_inputs(cell.poscar)}
+                files |= {f"{folder}/{file}": text.encode() for file, text in own.items()}
         name = file_stem(name)
         return cls(name, {f"{name}.csv": to_csv(table).encode(), **files})
 
@@ -58,6 +67,11 @@ class Bundle:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(data)
         return list(contents)
+
+
+def relaxed_bundle(results: Sequence[RowResult]) -> Bundle:
+    cells = (result if isinstance(result, RelaxedStructure) else None for result in results)
+    return Bundle.of("relaxed", results, cells)
 
 
 def file_stem(text: str) -> str:

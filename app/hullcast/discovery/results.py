@@ -10,15 +10,16 @@ from pydantic import Field
 from hullcast.core.errors import Notice
 from hullcast.discovery.bundles import Bundle
 from hullcast.prediction.results import Cells, RelaxedStructure, Result, Results, Stability
+from hullcast.thermo.stability import Verdict
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 
 class PredictedStructure(RelaxedStructure):
-    """A cell of a known structure type, relaxed."""
+    """A structure that a search found. Its CIF has the space group, on the conventional cell."""
 
-    structure_type: str = Field(description="The type that it was built from")
+    structure_type: str = Field(description="Its name, or stoichiometry and symmetry")
 
     def _values(self) -> Cells:
         return super()._values() | {"structure_type": self.structure_type}
@@ -26,8 +27,14 @@ class PredictedStructure(RelaxedStructure):
 
 class Structures(Result):
     formula: str
+    verdict: Verdict = Field(
+        description="Of the formula. It allows for a structure that was missed"
+    )
+    probability_stable: float | None
     tried: int = Field(description="Cells that were built")
-    structures: list[PredictedStructure] = Field(description="All distinct, and the lowest first")
+    structures: list[PredictedStructure] = Field(
+        description="All distinct, and the likeliest ground state first"
+    )
     warnings: list[Notice]
 
     def to_dataframe(self) -> "DataFrame":
@@ -38,7 +45,7 @@ class Structures(Result):
         return Bundle.of(self.formula, self.structures, self.structures)
 
     def save(self, folder: str | PathLike[str]) -> list[Path]:
-        """Writes the table, and a CIF and a POSCAR for each structure. No file is replaced."""
+        """Writes the table, and each structure's CIF and VASP inputs. No file is replaced."""
         return self.bundle().save(folder)
 
 
@@ -57,7 +64,7 @@ class Candidate(Stability):
     )
     searched: bool = Field(default=False, description="Whether it got a structure search")
     structure: PredictedStructure | None = Field(
-        default=None, description="The best that the search found, whose energy the candidate has"
+        default=None, description="The best that the search found, whose answer the candidate has"
     )
 
     def _values(self) -> Cells:
@@ -86,7 +93,7 @@ class Screen(Result):
         return candidate_bundle(self.system, self.candidates)
 
     def save(self, folder: str | PathLike[str]) -> list[Path]:
-        """Writes the table, and a CIF and a POSCAR for each structure. No file is replaced."""
+        """Writes the table, and each structure's CIF and VASP inputs. No file is replaced."""
         return self.bundle().save(folder)
 
 

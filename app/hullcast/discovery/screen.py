@@ -15,32 +15,27 @@ from hullcast.core.limits import SCREEN_COMPOSITIONS
 from hullcast.core.material import Material
 from hullcast.core.symmetry import space_group_symbol
 from hullcast.discovery.compositions import Candidates
+from hullcast.discovery.ranking import NO_FLOORS, Floors, Quotas, Standing, due, kept, listed, pools
 from hullcast.discovery.results import Candidate, LikelySpaceGroup, Screen
-from hullcast.discovery.searches import can_search, most_searches, searched
+from hullcast.discovery.searches import SEARCHES_AT_ONCE, can_search, searched
 from hullcast.io.requests import ScreenOptions, ScreenRequest
 from hullcast.io.systems import read_system, system_name
 from hullcast.models.registry import Registry
-from hullcast.prediction.hull_distances import HullDistances, HullSources, hull_distances
+from hullcast.prediction.evaluation import Evaluation, evaluate
+from hullcast.prediction.plans import Plan
+from hullcast.prediction.results import WITHHELD, merit
 from hullcast.prediction.rows import stability_fields
 from hullcast.thermo.references import References
 
 _DEFAULT_SUBSCRIPT = 8
-_CHUNK = 2_500
+_CHUNK = 5_000
 
 
 class Contender(NamedTuple):
     """A candidate that may end in the answer. A search can move it across the limits."""
 
+    standing: Standing
     candidate: Candidate
-    is_listed: bool  # whether it is within the limits on the distance and the chance
-    may_search: bool
-
-
-class Floors(NamedTuple):
-    """The least chances that are still of interest, where other systems compete."""
-
-    listed: float = 0.0
-    searchable: float = 0.0
 
 
 class FormulaScreen(NamedTuple):
@@ -55,64 +50,76 @@ def screen_system(models: Registry, references: References, request: ScreenReque
     """Rank by the chance of being stable, which weighs each energy by its uncertainty."""
     system = read_system(request.system)
     evaluated, matched, contenders = screen_formulas(models, references, request)
-    allowed = most_searches(request.structures)
-    # Each round searches the best, and those that fall make room for the next.
-    while due := _due(contenders, request.structures)[:allowed]:
-        allowed -= len(due)
-        for place in due:
-            before = contenders[place]
-            candidate = searched(models, references, before.candidate)
-            contenders[place] = Contender(candidate, is_within_limits(candidate, request), True)
-            matched += contenders[place].is_listed - before.is_listed
+    quotas, searches = Quotas(request.limit, request.structures), 0
+    while places := due(_standings(contenders), quotas):
+        searches += len(places)
+        for start in range(0, len(places), SEARCHES_AT_ONCE):
+            part = places[start : start + SEARCHES_AT_ONCE]
+            after = search(models, references, [contenders[p].candidate for p in part], request)
+            for place, contender in zip(part, after, strict=True):
+                matched += contender.standing.is_listed - contenders[place].standing.is_listed
+                contenders[place] = contender
         contenders.sort(key=_rank)
     return Screen(
         system=system_name(system),
         max_subscript=bounded_candidates(models, system, request).max_subscript,
         evaluated=evaluated,
         matched=matched,
-        searched=most_searches(request.structures) - allowed,
-        candidates=[c.candidate for c in contenders if c.is_listed][: request.limit],
+        searched=searches,
+        candidates=[contenders[p].candidate for p in listed(_standings(contenders), request.limit)],
     )
 
 
 def screen_formulas(
-    models: Registry, references: References, request: ScreenRequest, floors: Floors | None = None
+    models: Registry, references: References, request: ScreenRequest, floors: Floors = NO_FLOORS
 ) -> FormulaScreen:
     """Candidates under the `floors` count as matched, but are not returned."""
     system = read_system(request.system)
     models.composition.card.check_elements(system)
     check_filters(references, request)
-    searches = most_searches(request.structures) if can_search(models, system) else 0
-    # Each search may take one candidate off the list.
-    wanted, floors = (request.limit + searches, searches), floors or Floors()
+    quotas = Quotas(request.limit, request.structures * can_search(models, system))
     contenders: list[Contender] = []
     evaluated = matched = 0
     for materials in _chunks(models, references, system, request):
         checkpoint()
-        table = formula_distances(models, references, materials)
-        distances, chances = table.verdicts.distances, table.verdicts.probabilities.round(6)
-        is_wanted = _is_wanted_kind(table, request)
-        is_listed = is_wanted & _within_limits(distances, chances, request)
-        may_search = is_wanted & ~table.hulls.has_entry & bool(searches)
-        evaluated, matched = evaluated + len(materials), matched + int(is_listed.sum())
-        order = np.lexsort((distances, -chances))
-        kept = [
-            order[(is_kind & (chances >= floor))[order]][:count]
-            for is_kind, floor, count in zip((is_listed, may_search), floors, wanted, strict=True)
-        ]
-        contenders += (
-            Contender(_candidate(table, row), bool(is_listed[row]), bool(may_search[row]))
-            for row in np.union1d(*kept)
+        table = evaluate(materials, Plan.of(models.composition), references)
+        distances, merits = (
+            table.distances.values,
+            np.nan_to_num(table.distances.chances, nan=WITHHELD),
         )
-        contenders, floors = _pruned(sorted(contenders, key=_rank), wanted, floors)
+        in_references = np.array([_is_in_references(table, row) for row in range(len(table))])
+        # The references are DFT results too, though the list may lack them.
+        is_new = ~in_references & np.array([not known.computed for known in table.known])
+        is_wanted = _is_wanted_kind(table, in_references, is_new, request)
+        is_listed = is_wanted & _within_limits(distances, merits, request)
+        may_search = is_wanted & is_new & bool(quotas.structures)
+        evaluated, matched = evaluated + len(materials), matched + int(is_listed.sum())
+        order, columns = np.lexsort((distances, -merits)), (is_listed, is_new, may_search)
+        best = (
+            order[(is_member & (merits >= floor))[order]][:quota]
+            for is_member, floor, quota in zip(pools(*columns), floors, quotas.by_pool, strict=True)
+        )
+        for row in np.unique(np.concatenate(list(best))).tolist():
+            candidate = _candidate(table, row)
+            kinds = (bool(column[row]) for column in columns)
+            standing = Standing(float(merits[row]), candidate.hull_distance, *kinds)
+            contenders.append(Contender(standing, candidate))
+        contenders.sort(key=_rank)
+        places, raised = kept(_standings(contenders), quotas)
+        contenders, floors = [contenders[p] for p in places], tuple(map(max, floors, raised))
     return FormulaScreen(evaluated, matched, contenders)
 
 
-def formula_distances(
-    models: Registry, references: References, materials: list[Material]
-) -> HullDistances:
-    model = models.composition
-    return hull_distances(materials, model.estimate(materials), HullSources(references, model))
+def search(
+    models: Registry,
+    references: References,
+    candidates: Sequence[Candidate],
+    request: ScreenOptions,
+) -> Iterator[Contender]:
+    for candidate in searched(models, references, candidates):
+        chance, distance = merit(candidate.probability_stable), candidate.hull_distance
+        is_listed = bool(_within_limits(np.array(distance), np.array(chance), request))
+        yield Contender(Standing(chance, distance, is_listed, True, True, True), candidate)
 
 
 def bounded_candidates(
@@ -135,11 +142,6 @@ def check_filters(references: References, request: ScreenOptions) -> None:
         raise InputError("missing_references", detail)
 
 
-def is_within_limits(candidate: Candidate, request: ScreenOptions) -> bool:
-    distance, chance = np.array([[candidate.hull_distance], [candidate.probability_stable]])
-    return bool(_within_limits(distance, chance, request)[0])
-
-
 def _chunks(
     models: Registry, references: References, system: tuple[int, ...], request: ScreenRequest
 ) -> Iterator[list[Material]]:
@@ -157,57 +159,46 @@ def _chunks(
 
 
 def _rank(contender: Contender) -> tuple[float, float]:
-    return -contender.candidate.probability_stable, contender.candidate.hull_distance
+    return contender.standing.rank
 
 
-def _due(contenders: Sequence[Contender], structures: int) -> list[int]:
-    best = [place for place, contender in enumerate(contenders) if contender.may_search]
-    return [place for place in best[:structures] if not contenders[place].candidate.searched]
+def _standings(contenders: Sequence[Contender]) -> list[Standing]:
+    return [contender.standing for contender in contenders]
 
 
-def _pruned(
-    ranked: list[Contender], wanted: tuple[int, int], floors: Floors
-) -> tuple[list[Contender], Floors]:
-    """The best that are listed and the best that may be searched, and the last chance of each."""
-    kept, raised = set(), []
-    kinds = [c.is_listed for c in ranked], [c.may_search for c in ranked]
-    for is_kind, count, floor in zip(kinds, wanted, floors, strict=True):
-        places = np.flatnonzero(is_kind)[:count].tolist()
-        kept.update(places)
-        is_full = 0 < count == len(places)
-        raised.append(ranked[places[-1]].candidate.probability_stable if is_full else floor)
-    return [ranked[place] for place in sorted(kept)], Floors(*raised)
-
-
-def _within_limits(
-    distances: np.ndarray, chances: np.ndarray, request: ScreenOptions
-) -> np.ndarray:
+def _within_limits(distances: np.ndarray, merits: np.ndarray, request: ScreenOptions) -> np.ndarray:
     furthest = np.inf if request.max_hull_distance is None else request.max_hull_distance + 1e-9
-    return np.asarray((distances <= furthest) & (chances >= (request.min_probability or 0)))
+    return np.asarray((distances <= furthest) & (merits >= (request.min_probability or WITHHELD)))
 
 
-def _is_wanted_kind(table: HullDistances, request: ScreenOptions) -> np.ndarray:
-    compositions = [material.composition for material in table.materials]
-    passes = np.ones(len(compositions), dtype=bool)
+def _is_in_references(table: Evaluation, row: int) -> bool:
+    return bool(table.known[row].entry) or table.references.leaves_out(
+        table.materials[row].composition
+    )
+
+
+def _is_wanted_kind(
+    table: Evaluation, in_references: np.ndarray, is_new: np.ndarray, request: ScreenOptions
+) -> np.ndarray:
+    passes = np.ones(len(table), dtype=bool)
     if request.in_references is not None:
-        passes &= table.hulls.has_entry == request.in_references
+        passes &= in_references == request.in_references
     if request.charge_neutral is not None:
-        passes &= np.array(list(map(can_be_neutral, compositions))) == request.charge_neutral
-    if request.computed is not None and (computed := table.sources.references.computed) is not None:
-        # The references are DFT results too, though the list may lack them.
-        is_computed = table.hulls.has_entry | [bool(computed.of(c)) for c in compositions]
-        passes &= is_computed == request.computed
+        is_neutral = [can_be_neutral(material.composition) for material in table.materials]
+        passes &= np.array(is_neutral) == request.charge_neutral
+    if request.computed is not None:
+        passes &= is_new != request.computed
     return passes
 
 
-def _candidate(table: HullDistances, row: int) -> Candidate:
+def _candidate(table: Evaluation, row: int) -> Candidate:
     assert table.estimates
     assert table.estimates.likely_groups
     *columns, counts = table.estimates.likely_groups
     likely = zip(*(column[row, : counts[row]].tolist() for column in columns), strict=True)
     return Candidate(
         **stability_fields(table, row),
-        in_references=table.hulls.has_entry[row],
+        in_references=_is_in_references(table, row),
         charge_neutral=can_be_neutral(table.materials[row].composition),
         space_groups=[
             LikelySpaceGroup(

@@ -1,52 +1,63 @@
-"""What a structure search does to a screen's candidate."""
+"""What a structure search does to a screen's candidates."""
 
 from collections.abc import Sequence
 
-import numpy as np
-
+from hullcast.core.composition import Composition
+from hullcast.core.errors import InputError
+from hullcast.core.material import Material
 from hullcast.discovery.results import Candidate
-from hullcast.discovery.structure_search import QUICK
-from hullcast.discovery.structures import lowest_structures, no_structure
+from hullcast.discovery.structure_search import QUICK, search_at_random, search_library
+from hullcast.discovery.structures import as_missed, judged
 from hullcast.io.formulas.reader import read_formula
-from hullcast.models.registry import POTENTIAL_MODEL, STRUCTURE_MODEL, TYPES_MODEL, Registry
-from hullcast.prediction.results import Stability
+from hullcast.models.registry import Registry
+from hullcast.prediction.plans import search_plan
+from hullcast.prediction.results import Stability, merit
 from hullcast.thermo.references import References
-from hullcast.thermo.stability import NO_VERDICT
+from hullcast.thermo.stability import CHANCE_GRADES
 
-# A screen goes on down its list as candidates fall, up to this many times the searches asked for.
-_PERSISTENCE = 3
-# By the atoms in a formula: how often a stable compound's structure is of no known type.
-_MISS_RATES = {8: 0.1, 20: 0.25, 40: 0.5}
-
-
-def most_searches(structures: int) -> int:
-    return _PERSISTENCE * structures
+# Formulas that relax together.
+SEARCHES_AT_ONCE = 50
+# Of those, at most so many go on with random cells, of so many orbits each.
+_MOST_RANDOM, _RANDOM_ORBITS = 2, 500
 
 
 def can_search(models: Registry, system: Sequence[int]) -> bool:
     """A user's own `composition` may know elements that the rest don't."""
-    names = (TYPES_MODEL, POTENTIAL_MODEL, STRUCTURE_MODEL)
-    return all(models[name].card.supports(system) for name in names)
+    try:
+        return bool(search_plan(models, Composition.of(dict.fromkeys(system, 1)), None))
+    except InputError:
+        return False
 
 
-def searched(models: Registry, references: References, candidate: Candidate) -> Candidate:
-    """With the energy of the best structure that was found, and a chance to match."""
-    composition, _ = read_formula(candidate.formula)
-    tried, structures = lowest_structures(models, references, composition, 1, QUICK)
-    # Bayes's rule gives the chance of a stable structure that the search missed. Nobody could
-    # compute that one, so it never earns a verdict.
-    miss_rate = np.interp(sum(composition.counts), list(_MISS_RATES), list(_MISS_RATES.values()))
-    unseen = candidate.probability_stable * float(miss_rate)
-    missed = min(unseen / (unseen + 1 - candidate.probability_stable), NO_VERDICT)
-    update: dict[str, object]
-    if not structures:
-        update = {"warnings": [*candidate.warnings, no_structure(tried)]}
-        found = 0.0
-    else:
-        (best,) = structures
-        update = {name: getattr(best, name) for name in Stability.model_fields} | {
-            "structure": best
-        }
-        found = best.probability_stable
-    chance = round(found + (1 - found) ** 2 * missed, 6)
-    return candidate.model_copy(update=update | {"searched": True, "probability_stable": chance})
+def searched(
+    models: Registry, references: References, candidates: Sequence[Candidate]
+) -> list[Candidate]:
+    """Each with the answer for the best structure that was found. They come best first."""
+    compositions = [read_formula(candidate.formula)[0] for candidate in candidates]
+    plan = search_plan(models, compositions[0], None)
+    searches = search_library(models, compositions, QUICK)
+    hulls = plan.hull_model.hull_energies(list(map(Material, compositions)))
+    # Random cells are slow, and pay only where the formula itself is promising.
+    missed = [
+        place
+        for place, candidate in enumerate(candidates)
+        if merit(candidate.probability_stable) >= CHANCE_GRADES[0]
+        and searches[place].seems_to_miss(hulls[place])
+    ][:_MOST_RANDOM]
+    if missed:
+        again = search_at_random(models, [searches[place] for place in missed], _RANDOM_ORBITS)
+        for place, search in zip(missed, again, strict=True):
+            searches[place] = search
+
+    answers = []
+    for candidate, search, structures in zip(
+        candidates, searches, judged(searches, plan, models, references, 1), strict=True
+    ):
+        best = structures[0] if structures else None
+        answer = as_missed(candidate, best, search) or best
+        fields = {name: getattr(answer, name) for name in Stability.model_fields}
+        structure = best if answer is best else None
+        answers.append(
+            candidate.model_copy(update=fields | {"searched": True, "structure": structure})
+        )
+    return answers

@@ -1,143 +1,125 @@
-"""From a formula to its likeliest crystal structures.
-
-The best-ranked structure types are built and relaxed together. Those that fall far behind are
-given up, so most of the time goes to the few that may win.
-"""
+"""From formulas to their likeliest crystal structures: the known types first, then random cells."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
-
-import numpy as np
 
 from hullcast.core.composition import Composition
 from hullcast.core.material import Material
-from hullcast.core.space_group import space_group_of_crystal
-from hullcast.core.symmetry import SYMMETRY_OF_SPACE_GROUP
+from hullcast.discovery.race import Rules, Trial, race
 from hullcast.models.assignments import Assignment
-from hullcast.models.corrections import mp2020_correction
-from hullcast.models.estimates import Estimates, rounded
-from hullcast.models.potential_energies import RelaxingModel
-from hullcast.models.potentials import Potential
-from hullcast.models.registry import NEQUIX_MODEL
-from hullcast.models.relaxation import relaxation_steps
-from hullcast.models.rough_cells import RoughCell, relax_cells
-from hullcast.models.type_ranker import TypeRanker
+from hullcast.models.registry import Registry
+from hullcast.structures.random_cells import random_cells
 
-# After so many steps, a cell that lies so many eV/atom above the lowest is given up.
-_RACE = {2: 0.7, 5: 0.3, 10: 0.16, 18: 0.1, 30: 0.06, 50: 0.04}
-# In eV/atom. Within this of the lowest, the final energies may change the order.
-_CLOSE_CALL = 0.04
-# Two cells this alike in eV/atom, and in the logarithm of the volume, are one crystal.
-_SAME_ENERGY, _SAME_VOLUME = 3e-4, 3e-3
-# In eV/atom. When an unlikely type comes out just below a likely one, the small models are more
-# often wrong than the ranker is. So an unlikely type's energy is raised a little.
+Ranking = list[tuple[Assignment, float]]
+
+_MARGINS = {0: 2.0, 2: 0.7, 5: 0.3, 10: 0.16, 18: 0.1, 30: 0.06}
+_MOST_STEPS = 40
+# Random cells start far from any minimum, so they are thinned by rank.
+_RANDOM_RULES = Rules(dict.fromkeys((3, 7, 12, 20, 32, 45), 9.0), 70, 6, largest_share=0.5)
+# In eV/atom. When an unlikely type comes out just below a likely one, the potential is more often
+# wrong than the ranker is. So the order of the results allows for a type's odds.
 _DOUBT_PER_LOG_ODDS, _LARGEST_DOUBT = 0.002, 0.012
 # A cell costs as much as its sites, and this many more.
 _CELL_OVERHEAD = 2
+# The library has probably missed where the ranker scores no type this high, and the best cell lies
+# this many eV/atom above the learned hull.
+_SURE_SCORE, _ABOVE_HULL = 14.0, 0.02
 
 
-class Effort(NamedTuple):
+class Budget(NamedTuple):
     """Counted in work and not in seconds, so that every machine finds the same structures."""
 
-    sites: int  # symmetry-distinct, in all the cells that are built
+    sites: int  # symmetry-distinct, in all the cells that are built from the library
     least_log_odds: float  # against the likeliest assignment
     fewest_cells: int  # however many sites they have
 
 
-THOROUGH = Effort(sites=450, least_log_odds=-12.0, fewest_cells=8)
-QUICK = Effort(sites=90, least_log_odds=-8.0, fewest_cells=3)
+FULL = Budget(sites=300, least_log_odds=-12.0, fewest_cells=8)
+QUICK = Budget(sites=70, least_log_odds=-8.0, fewest_cells=3)
 
 
 class Found(NamedTuple):
-    """The lowest cells, a row each. They are not yet sorted, and two may be one crystal."""
+    """How one formula's search stands."""
 
+    composition: Composition
+    ranked: Ranking
     tried: int
-    type_names: list[str]
-    estimates: Estimates | None
+    trials: list[Trial]  # relaxed, and the best first
+
+    def with_more(self, tried: int, trials: Sequence[Trial]) -> "Found":
+        ranked = sorted([*self.trials, *trials], key=standing)
+        return self._replace(tried=self.tried + tried, trials=ranked)
+
+    def seems_to_miss(self, learned_hull: float) -> bool:
+        lowest = min((trial.energy for trial in self.trials), default=None)
+        is_unsure = not self.ranked or self.ranked[0][1] < _SURE_SCORE
+        return lowest is None or (is_unsure and lowest - learned_hull > _ABOVE_HULL)
 
 
-def search_structures(
-    types: TypeRanker,
-    model: RelaxingModel,
-    composition: Composition,
+def search_library(
+    models: Registry,
+    compositions: Sequence[Composition],
+    budget: Budget,
     *,
-    wanted: int,
-    effort: Effort,
+    wanted: int = 1,
     space_group: int | None = None,
-) -> Found:
-    """Enough cells that the `wanted` lowest distinct ones are likely among them."""
-    library = types.library
-    chosen = list(_affordable(types.rank(composition, space_group), effort))
-    origins = {
-        RoughCell(library.build(a.kind, a.site_numbers), is_built=True): (a.kind, log_odds)
-        for a, log_odds in chosen
-    }
-    kept = 2 * wanted - 1
-    cells = _race(model.potential, [cell for cell in origins if cell.is_bulk], kept)
-    relax_cells(model.potential, cells)
-
-    materials: list[Material] = []
-    shortlist: list[RoughCell] = []
-    ranked = _distinct_by_energy([cell for cell in cells if cell.fault() is None])
-    for cell in ranked:
-        is_close = _energy(cell) - _energy(ranked[0]) < _CLOSE_CALL
-        if len(shortlist) >= kept + 2 * is_close:
-            break
-        found_group = space_group_of_crystal(cell.crystal) or 1
-        if space_group in (None, found_group):
-            symmetry = SYMMETRY_OF_SPACE_GROUP[found_group]
-            materials.append(Material(composition, symmetry, cell.crystal))
-            shortlist.append(cell)
-    if not shortlist:
-        return Found(len(chosen), [], None)
-    kinds, log_odds = np.array([origins[cell] for cell in shortlist]).T
-    estimates = model.estimate_relaxed(materials, shortlist)
-    if estimates.card.name != NEQUIX_MODEL:
-        doubts = np.minimum(-_DOUBT_PER_LOG_ODDS * log_odds, _LARGEST_DOUBT)
-        estimates = replace(estimates, energies=rounded(estimates.energies + doubts))
-    return Found(len(chosen), library.names[kinds.astype(int)].tolist(), estimates)
+) -> list[Found]:
+    """Builds the best-ranked types, and keeps enough that the `wanted` lowest are among them."""
+    library, rankings = models.types.library, models.types.rank(compositions, space_group)
+    built = [
+        Trial(formula, library.build(a.kind, a.site_numbers), a.kind, log_odds)
+        for formula, ranked in enumerate(rankings)
+        for a, log_odds in _affordable(ranked, budget)
+    ]
+    searches = [Found(c, ranked, 0, []) for c, ranked in zip(compositions, rankings, strict=True)]
+    return _raced(models, searches, built, Rules(_MARGINS, _MOST_STEPS, 2 * wanted - 1))
 
 
-def _affordable(
-    ranked: Sequence[tuple[Assignment, float]], effort: Effort
-) -> Iterator[tuple[Assignment, float]]:
+def search_at_random(
+    models: Registry, searches: Sequence[Found], orbits: int, space_group: int | None = None
+) -> list[Found]:
+    """Goes on with random cells of so many orbits in all, for each formula."""
+    materials = [Material(models.composition.learnt_like(s.composition)) for s in searches]
+    likely = models.composition.run(materials)["top_space_groups"].tolist()
+    built = [
+        Trial(formula, cell)
+        for formula, search in enumerate(searches)
+        for cell in random_cells(
+            models.types.library,
+            search.composition,
+            orbits,
+            [space_group] if space_group else likely[formula],
+            only_likely=bool(space_group),
+        )
+    ]
+    return _raced(models, searches, built, _RANDOM_RULES)
+
+
+def standing(trial: Trial) -> float:
+    """What trials are sorted by. The prior orders them, and changes no energy."""
+    return trial.energy + min(-_DOUBT_PER_LOG_ODDS * trial.log_odds, _LARGEST_DOUBT)
+
+
+def _raced(
+    models: Registry, searches: Sequence[Found], built: Sequence[Trial], rules: Rules
+) -> list[Found]:
+    ends = race(built, models.potential, rules)
+    return [
+        search.with_more(
+            sum(trial.formula == formula for trial in built),
+            [end for end in ends if end.formula == formula],
+        )
+        for formula, search in enumerate(searches)
+    ]
+
+
+def _affordable(ranked: Ranking, budget: Budget) -> Iterator[tuple[Assignment, float]]:
     spent = 0
-    for count, (assignment, log_odds) in enumerate(ranked):
-        spent += len(assignment.site_numbers) + _CELL_OVERHEAD
-        is_past = spent > effort.sites or log_odds < effort.least_log_odds
-        if is_past and count >= effort.fewest_cells:
+    for count, (assignment, score) in enumerate(ranked):
+        spent += sum(len(part.sites) for part in assignment.parts) + _CELL_OVERHEAD
+        log_odds = score - ranked[0][1]
+        if count >= budget.fewest_cells and (
+            spent > budget.sites or log_odds < budget.least_log_odds
+        ):
             return
         yield assignment, log_odds
-
-
-def _race(potential: Potential, cells: list[RoughCell], kept: int) -> list[RoughCell]:
-    """The cells that stay in contention, and at least `kept` of them."""
-    for step in relaxation_steps(potential, [cell.relaxation for cell in cells], max(_RACE)):
-        if step == 0 or step in _RACE:
-            ranked = _distinct_by_energy([c for c in cells if not c.relaxation.has_collapsed])
-            # The second lowest sets the bar too, in case the lowest is the potential's fantasy.
-            bar = np.mean([_energy(cell) for cell in ranked[:2]] or 0) + _RACE.get(step, np.inf)
-            ahead = {*ranked[:kept], *(cell for cell in ranked if _energy(cell) < bar)}
-            for cell in cells:
-                cell.relaxation.is_given_up = cell not in ahead
-            cells = [cell for cell in cells if cell in ahead]
-    return cells
-
-
-def _distinct_by_energy(cells: Sequence[RoughCell]) -> list[RoughCell]:
-    """Lowest first. Of copies, the earliest stays, since its type is the likeliest."""
-    kept: dict[RoughCell, tuple[float, float]] = {}
-    for cell in cells:
-        energy, volume = _energy(cell), np.log(cell.crystal.volume / len(cell.crystal.numbers))
-        if not any(
-            abs(energy - other_energy) < _SAME_ENERGY and abs(volume - other_volume) < _SAME_VOLUME
-            for other_energy, other_volume in kept.values()
-        ):
-            kept[cell] = energy, volume
-    return sorted(kept, key=kept.__getitem__)
-
-
-def _energy(cell: RoughCell) -> float:
-    end = cell.relaxation.end
-    return end.energy + mp2020_correction(end.frame)

@@ -10,17 +10,19 @@ from hullcast.core.elements import SYMBOLS
 from hullcast.core.errors import InputError, Notice, check_limit
 from hullcast.core.material import Material
 from hullcast.core.notation import in_writing_order
-from hullcast.discovery.screen import bounded_candidates, formula_distances
+from hullcast.discovery.screen import bounded_candidates
 from hullcast.io.requests import ScreenRequest
 from hullcast.io.systems import read_system, system_name
 from hullcast.models.registry import Registry
+from hullcast.prediction.evaluation import evaluate
+from hullcast.prediction.notices import hull_notices, missing_notices
+from hullcast.prediction.plans import Plan
 from hullcast.prediction.results import Result
 from hullcast.thermo.hull import ON_HULL
 from hullcast.thermo.phases import Phase
 from hullcast.thermo.references import References
 
 _MOST_CANDIDATES = 10_000
-_ABOUT_THE_HULL = ("no_references", "references_unreadable", "reference_gap", "suspect_reference")
 
 
 class Point(Result):
@@ -56,7 +58,7 @@ def diagram_of(models: Registry, references: References, request: ScreenRequest)
     check_limit(count, _MOST_CANDIDATES, "The diagram", "candidates", "Lower max_subscript.")
     if not count:
         raise InputError("invalid_request", "No composition has so few atoms. Raise max_atoms.")
-    table = formula_distances(models, references, list(map(Material, candidates)))
+    table = evaluate(list(map(Material, candidates)), Plan.of(models.composition), references)
     elements = [SYMBOLS[z] for z in in_writing_order(system)]
 
     def point(composition: Composition, energy: float, distance: float) -> Point:
@@ -75,9 +77,10 @@ def diagram_of(models: Registry, references: References, request: ScreenRequest)
     )
     phases = [KnownPhase(**dict(p), is_stable=p.hull_distance <= ON_HULL) for p in points]
     stable = [phase for phase, shown in zip(known, phases, strict=True) if shown.is_stable]
-    has_hull = bool(references.versions) and not table.verdicts.has_gap.all()
+    has_hull = bool(references.versions) and not table.hulls.has_gap.all()
     pairs = tie_lines(references, stable) if has_hull else []
-    notices = {n.code: n for row in range(count) for n in table.notices(row)}
+    notices = {n.code: n for row in range(count) for n in hull_notices(table, row)}
+    notices |= {n.code: n for n in missing_notices(references.missing_in(system))}
     return Diagram(
         system=system_name(system),
         elements=elements,
@@ -88,10 +91,10 @@ def diagram_of(models: Registry, references: References, request: ScreenRequest)
                 point,
                 (material.composition for material in table.materials),
                 table.energies.values.tolist(),
-                table.verdicts.distances.tolist(),
+                table.distances.values.tolist(),
             )
         ),
-        warnings=[notice for code, notice in notices.items() if code in _ABOUT_THE_HULL],
+        warnings=list(notices.values()),
     )
 
 

@@ -1,0 +1,84 @@
+"""Which candidates of a screen or a campaign are kept, searched and listed.
+
+Each function takes candidates that are sorted already, and gives places among them.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from hullcast.prediction.results import WITHHELD
+
+# A screen goes on down its list as candidates fall, up to this many times the searches asked for.
+_PERSISTENCE = 3
+
+
+class Standing(NamedTuple):
+    """What a ranking needs to know of a candidate."""
+
+    merit: float
+    hull_distance: float
+    is_listed: bool  # whether it is within the limits on the distance and the chance
+    is_new: bool  # whether DFT has not computed it, as far as is known
+    may_search: bool
+    is_searched: bool = False
+
+    @property
+    def rank(self) -> tuple[float, float]:
+        return -self.merit, self.hull_distance
+
+
+class Quotas(NamedTuple):
+    """A request's `limit` and `structures`."""
+
+    limit: int
+    structures: int
+
+    @property
+    def most_searches(self) -> int:
+        return _PERSISTENCE * self.structures
+
+    @property
+    def by_pool(self) -> tuple[int, int, int]:
+        """How many of each of the `pools` may still matter. A search may take one off the list."""
+        return self.limit, self.limit + self.most_searches, self.most_searches
+
+
+# The least merit that is still of interest, in each of the `pools`.
+Floors = tuple[float, ...]
+NO_FLOORS: Floors = (WITHHELD,) * 3
+
+
+def pools(is_listed: Any, is_new: Any, may_search: Any) -> tuple[Any, Any, Any]:
+    """Known phases, new compounds, and those to search. It takes single values or arrays."""
+    return is_listed > is_new, is_listed & is_new, may_search
+
+
+def kept(ranked: Sequence[Standing], quotas: Quotas) -> tuple[list[int], Floors]:
+    """Those that may yet be listed or searched, and the merit that a newcomer must have."""
+    members = [pools(s.is_listed, s.is_new, s.may_search) for s in ranked]
+    places, floors = set(), []
+    for pool, quota in enumerate(quotas.by_pool):
+        best = [place for place, own in enumerate(members) if own[pool]][:quota]
+        places.update(best)
+        floors.append(ranked[best[-1]].merit if 0 < quota == len(best) else WITHHELD)
+    return sorted(places), tuple(floors)
+
+
+def due(ranked: Sequence[Standing], quotas: Quotas) -> list[int]:
+    """The next round of searches: first the best, and then all that those have fallen behind."""
+    places = [place for place, standing in enumerate(ranked) if standing.may_search]
+    done = [place for place in places if ranked[place].is_searched]
+    if not done:
+        return places[: quotas.structures]
+    last = done[: quotas.structures][-1]
+    ahead = [place for place in places if place < last and not ranked[place].is_searched]
+    return ahead[: quotas.most_searches - len(done)]
+
+
+def listed(ranked: Sequence[Standing], limit: int) -> list[int]:
+    """The best. Known phases take no searched compound's place, and leave half to the new ones."""
+    places = [place for place, standing in enumerate(ranked) if standing.is_listed]
+    new = [place for place in places if ranked[place].is_new][:limit]
+    reserved = {*new[: limit // 2], *(place for place in new if ranked[place].is_searched)}
+    others = [place for place in places if place not in reserved]
+    return sorted([*reserved, *others[: limit - len(reserved)]])

@@ -1,0 +1,1 @@
+"""Makes, compares and names crystal structures."""

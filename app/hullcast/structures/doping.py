@@ -1,0 +1,74 @@
+"""Cells in which some or all atoms of an element are replaced."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from hullcast.core.arrays import Integers
+from hullcast.core.errors import InputError
+from hullcast.core.limits import DISORDERED_ATOMS, DOPED_ATOMS
+from hullcast.core.material import Crystal
+from hullcast.core.neighbours import nearest_neighbours
+from hullcast.core.space_group import primitive_cell
+from hullcast.io.structures.orderings import supercell
+
+VACANCY = 0
+# For an element's atomic number, that of the one in its place.
+Swaps = Mapping[int, int]
+
+_ORDERINGS, _DRAWS = 6, 40
+_FEWEST_ATOMS, _FEWEST_SITES = 16, 8
+# As a share of the rarer kind of atom.
+_MISS = 0.02
+_COMPARED_NEIGHBOURS = 60
+
+
+def replaced(crystal: Crystal, swaps: Swaps) -> Crystal:
+    return _with_numbers(crystal, np.array([swaps.get(z, z) for z in crystal.numbers.tolist()]))
+
+
+def orderings(crystal: Crystal, swaps: Swaps, fraction: float) -> tuple[list[Crystal], float]:
+    """A few distinct, seeded ones in a small supercell, and the fraction that whole atoms give."""
+    cell = primitive_cell(crystal)
+    host = supercell(cell, _repeats(cell, swaps, fraction))
+    sites = {z: np.flatnonzero(host.numbers == z) for z in swaps}
+    neighbours, vectors = nearest_neighbours(
+        host, _COMPARED_NEIGHBOURS, np.arange(len(host.numbers))
+    )
+    weights = np.exp(-np.linalg.norm(vectors, axis=2))
+    weights -= weights.min(axis=1, keepdims=True)  # so that a shell that was cut short counts 0
+    rng, found = np.random.default_rng(0), dict[tuple[float, ...], Crystal]()
+    for _ in range(_DRAWS):
+        numbers = host.numbers.copy()
+        for z, own in sites.items():
+            numbers[rng.choice(own, round(fraction * len(own)), replace=False)] = swaps[z]
+        # Orderings are alike where the newcomers have the same surroundings.
+        surroundings = (weights * np.sqrt(numbers + 0.5)[neighbours]).sum(axis=1)
+        key = tuple(np.sort(surroundings[numbers != host.numbers]).round(5))
+        found.setdefault(key, _with_numbers(host, numbers))
+        if len(found) == _ORDERINGS:
+            break
+    count = len(next(iter(sites.values())))
+    return list(found.values()), round(fraction * count) / count
+
+
+def _repeats(cell: Crystal, swaps: Swaps, fraction: float) -> int:
+    """The fewest that hold the fraction: exactly or nearly, and in a small cell if any will."""
+    atoms, counts = len(cell.numbers), np.array([(cell.numbers == z).sum() for z in swaps])
+    fewest = max(np.ceil(_FEWEST_ATOMS / atoms), np.ceil(_FEWEST_SITES / counts.min()))
+    fewest = max(min(fewest, DISORDERED_ATOMS // atoms // 2), 1)
+    repeats = np.arange(int(fewest), max(DOPED_ATOMS // atoms, 1) + 1)
+    sites = repeats[:, None] * counts
+    misses = np.abs((fraction * sites).round() / sites - fraction).max(axis=1)
+    is_exact, is_near = misses < 1e-9, misses < _MISS * min(fraction, 1 - fraction)
+    is_usual = repeats * atoms <= DISORDERED_ATOMS
+    for fits in (is_exact & is_usual, is_near & is_usual, is_exact, is_near):
+        if fits.any():
+            return int(repeats[fits.argmax()])
+    detail = f"No supercell of up to {DOPED_ATOMS} atoms holds the fraction {fraction:g}."
+    raise InputError("too_large", f"{detail} The least is 1/{sites.min(axis=1).max()}.")
+
+
+def _with_numbers(crystal: Crystal, numbers: Integers) -> Crystal:
+    is_kept = numbers != VACANCY
+    return Crystal(crystal.lattice, numbers[is_kept], crystal.frac_coords[is_kept])
