@@ -17,7 +17,7 @@ from hullcast.jobs import campaigns, tasks
 from hullcast.jobs.handle import Campaign
 from hullcast.jobs.places import Local
 from hullcast.server.application import create_app
-from hullcast.storage import database, postgres
+from hullcast.storage import current_references, database, postgres
 from hullcast.storage.database import DatabaseError
 from hullcast.storage.imports import import_references, remove_references
 from support.servers import wait_until
@@ -72,6 +72,20 @@ def test_predictions_go_on_while_the_database_hangs(
             assert client.get("/jobs").json()["code"] == "database_unavailable"
         wait_until(lambda: state(client) == "loaded")
         assert client.get("/jobs").is_success
+
+
+def test_the_first_request_after_an_outage_sees_what_was_removed(
+    make_backend, database_url, oxides_file, monkeypatch
+):
+    # Only so that a busy machine can't miss it.
+    monkeypatch.setattr(current_references, "_RETURN_SECONDS", 2.0)
+    backend = make_backend(url=database_url)
+    import_references(backend, oxides_file, name="oxides")
+    with TestClient(create_app(backend)) as client:
+        with (locked if database_url.startswith("sqlite") else suspended)(database_url):
+            assert state(client) == "unreachable"
+        remove_references(make_backend(url=database_url), "oxides")
+        assert (source_of_energy(client), state(client)) == ("predicted", "empty")
 
 
 @pytest.mark.parametrize(

@@ -10,10 +10,14 @@ from alembic.migration import MigrationContext
 
 from hullcast.core.composition import Composition
 from hullcast.io.requests import CampaignRequest
-from hullcast.jobs import campaigns
+from hullcast.jobs import campaigns, triage
+from hullcast.jobs.handle import TriageHandle
+from hullcast.jobs.places import Local
 from hullcast.storage.database import Database
+from hullcast.storage.jobs import Task
 from hullcast.storage.tables import FORMAT, VERSION_TABLE, metadata
 from hullcast.thermo.phases import Phase
+from hullcast.thermo.references import NO_REFERENCES
 from support.environment import ROOT
 
 PHASES = {
@@ -79,3 +83,21 @@ def test_the_computed_phases_of_format_4_open_whole(backend, tmp_path):
     restore(tmp_path, 4)
     computed = backend.references.load().computed
     assert computed.of(Composition.of({12: 1, 8: 1})) == [(0.0, 225), (None, 1)]
+
+
+def test_the_candidates_of_earlier_formats_gain_their_verdicts(backend, tmp_path):
+    restore(tmp_path, 4)
+    (job,) = campaigns.newest(backend, 0, 10).jobs
+    assert campaigns.results(backend, job.id, 0, 10).candidates[0].verdict == "stable"
+
+
+def test_the_triage_of_format_5_opens_whole_and_goes_on(backend, tmp_path):
+    restore(tmp_path, 5)
+    job = next(job for job in campaigns.newest(backend, 0, 10).jobs if job.kind == "triage")
+    assert (job.status, job.cells.done, job.request.max_hull_distance) == ("running", 3, 0.05)
+    (failure,) = TriageHandle(Local(backend), job.id).triage().results
+    assert failure.error.code == "invalid_structure"
+    task = Task(job.id, 1)
+    backend.jobs.finish(task, triage.work(backend, NO_REFERENCES, task, backend.jobs.find(job.id)))
+    first, _, second = TriageHandle(Local(backend), job.id).triage().results
+    assert (first.formula, second.duplicate_of) == ("MgO", 0)

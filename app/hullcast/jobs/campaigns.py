@@ -1,21 +1,24 @@
 """What users do with jobs."""
 
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import Any, cast
 
 from hullcast.core.errors import InputError, UnavailableError, quote
 from hullcast.core.limits import UNFINISHED_JOBS
-from hullcast.discovery.results import Candidate
 from hullcast.discovery.screen import check_filters
-from hullcast.discovery.searches import most_searches
-from hullcast.io.requests import CampaignRequest
+from hullcast.io.requests import CampaignRequest, Request, TriageOptions
 from hullcast.io.systems import system_name
 from hullcast.jobs.plan import plan_campaign
-from hullcast.jobs.results import Job, JobResults, Jobs, Progress
-from hullcast.models.registry import COMPOSITION_MODEL
+from hullcast.jobs.results import Job, JobResults, Jobs, Progress, TriageJob
+from hullcast.models.registry import COMPOSITION_MODEL, POTENTIAL_MODEL
 from hullcast.prediction.results import Version
 from hullcast.storage.backend import Backend
-from hullcast.storage.jobs import UNFINISHED, StoredJob
+from hullcast.storage.jobs import UNFINISHED, Fill, JobKind, StoredJob
+
+# A job's workers must all have the same version of this one.
+MODEL_OF_KIND = {"screen": COMPOSITION_MODEL, "triage": POTENTIAL_MODEL}
 
 _JOB_ID = re.compile(r"[0-9a-f]{32}")
 _SEARCH_COST = 700  # compositions that take as long as one structure search
@@ -24,20 +27,29 @@ _SEARCH_COST = 700  # compositions that take as long as one structure search
 def submit(backend: Backend, request: CampaignRequest) -> Job:
     plan = plan_campaign(backend.models, request)
     check_filters(backend.references.load(), request)
-    stored = backend.jobs.add(
-        list(map(system_name, plan.systems)),
-        request=request.model_dump_json(),
-        model_version=backend.models[COMPOSITION_MODEL].card.version,
-        left_out=" ".join(plan.left_out),
-        compositions=plan.compositions,
-        most_kept=request.limit,
-        structures=request.structures,
-        most_unfinished=UNFINISHED_JOBS,
+    systems, left_out = list(map(system_name, plan.systems)), " ".join(plan.left_out)
+    quotas: dict[str, Any] = {"most_kept": request.limit, "structures": request.structures}
+    stored = new_job(
+        backend, systems, "screen", request, plan.compositions, left_out=left_out, **quotas
     )
-    if stored is None:
+    return cast("Job", described(stored))
+
+
+def new_job(
+    backend: Backend,
+    tasks: Sequence[str],
+    kind: JobKind,
+    request: Request,
+    size: int,
+    fill: Fill | None = None,
+    **fields: Any,
+) -> StoredJob:
+    version = backend.models[MODEL_OF_KIND[kind]].card.version
+    job = StoredJob.new(kind, request.model_dump_json(), version, len(tasks), size)
+    if not backend.jobs.add(job := job._replace(**fields), tasks, UNFINISHED_JOBS, fill):
         detail = f"{UNFINISHED_JOBS} jobs are unfinished. Wait for one to end, or cancel one."
         raise UnavailableError("overloaded", detail, retry_seconds=60)
-    return _job(stored)
+    return job
 
 
 def check_id(job_id: str) -> None:
@@ -45,32 +57,22 @@ def check_id(job_id: str) -> None:
         raise _missing(job_id)
 
 
-def find(backend: Backend, job_id: str) -> Job:
-    check_id(job_id)
-    if (stored := backend.jobs.find(job_id)) is None:
-        raise _missing(job_id)
-    return _job(stored)
+def find(backend: Backend, job_id: str) -> Job | TriageJob:
+    return described(stored_job(backend, job_id))
 
 
 def newest(backend: Backend, offset: int, limit: int) -> Jobs:
-    return Jobs(jobs=list(map(_job, backend.jobs.newest(offset, limit))))
+    return Jobs(jobs=list(map(described, backend.jobs.newest(offset, limit))))
 
 
 def results(backend: Backend, job_id: str, offset: int, limit: int) -> JobResults:
     # The status is read first, so that `finished` never comes with an earlier ranking.
-    job = find(backend, job_id)
-    # A few more are stored, in case searches take some off the list.
-    total = min(backend.jobs.count_candidates(job_id), job.request.limit)
-    candidates = backend.jobs.candidates(job_id, offset, max(min(limit, total - offset), 0))
-    return JobResults(
-        status=job.status,
-        total=total,
-        offset=offset,
-        candidates=list(map(Candidate.model_validate_json, candidates)),
-    )
+    job = stored_job(backend, job_id, "screen")
+    total, candidates = backend.jobs.candidates(job, offset, limit)
+    return JobResults(status=job.status, total=total, offset=offset, candidates=candidates)
 
 
-def cancel(backend: Backend, job_id: str) -> Job:
+def cancel(backend: Backend, job_id: str) -> Job | TriageJob:
     backend.jobs.end(find(backend, job_id).id, "cancelled")
     return find(backend, job_id)
 
@@ -82,6 +84,15 @@ def delete(backend: Backend, job_id: str) -> None:
     backend.jobs.delete(job_id)
 
 
+def stored_job(backend: Backend, job_id: str, kind: JobKind | None = None) -> StoredJob:
+    check_id(job_id)
+    if (stored := backend.jobs.find(job_id)) is None:
+        raise _missing(job_id)
+    if kind not in (None, stored.kind):
+        raise InputError("invalid_request", f"That job is a {stored.kind}, and not a {kind}.")
+    return stored
+
+
 def _missing(job_id: str) -> InputError:
     return InputError("no_such_job", f"There is no job {quote(job_id)}. GET /jobs lists them.")
 
@@ -89,24 +100,36 @@ def _missing(job_id: str) -> InputError:
 def _progress(stored: StoredJob) -> float:
     if stored.status == "finished":
         return 1.0
+    if stored.kind == "triage":
+        # Finding the duplicates is about a tenth of the work.
+        return (
+            0.9 * stored.evaluated / stored.compositions
+            + 0.1 * stored.searches_done / stored.systems
+        )
     done = stored.evaluated + _SEARCH_COST * stored.searches_done
-    return done / (stored.compositions + _SEARCH_COST * most_searches(stored.structures))
+    return done / (stored.compositions + _SEARCH_COST * stored.quotas.most_searches)
 
 
-def _job(stored: StoredJob) -> Job:
+def described(stored: StoredJob) -> Job | TriageJob:
+    ended_at = None if stored.ended_at is None else datetime.fromtimestamp(stored.ended_at, UTC)
+    common: dict[str, Any] = {
+        **{name: getattr(stored, name) for name in ("id", "status", "error", "warning")},
+        "model": Version(name=MODEL_OF_KIND[stored.kind], version=stored.model_version),
+        "created_at": datetime.fromtimestamp(stored.created_at, UTC),
+        "ended_at": ended_at,
+        "progress": _progress(stored),
+    }
+    if stored.kind == "triage":
+        cells = Progress(done=stored.evaluated, total=stored.compositions)
+        return TriageJob(
+            **common, cells=cells, request=TriageOptions.model_validate_json(stored.request)
+        )
     request = CampaignRequest.model_validate_json(stored.request)
     return Job(
-        id=stored.id,
-        status=stored.status,
-        error=stored.error,
+        **common,
         # A job from before structure searches has no such field, and made none.
         request=request.model_copy(update={"structures": stored.structures}),
-        warning=stored.warning,
         left_out=stored.left_out.split(),
-        model=Version(name=COMPOSITION_MODEL, version=stored.model_version),
-        created_at=datetime.fromtimestamp(stored.created_at, UTC),
-        ended_at=None if stored.ended_at is None else datetime.fromtimestamp(stored.ended_at, UTC),
-        progress=_progress(stored),
         searches=Progress(done=stored.searches_done, total=stored.searches),
         systems=Progress(done=stored.systems_done, total=stored.systems),
         compositions=Progress(done=stored.evaluated, total=stored.compositions),

@@ -1,33 +1,49 @@
-"""Where a campaign runs: in this process, on the user's own database, or on a server."""
+"""Where a job runs: in this process, on the user's own database, or on a server."""
 
+import io
+import tarfile
 import time
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
 from threading import Event
 from typing import Any, Protocol
 
+from pydantic import TypeAdapter
+
 from hullcast.core.errors import InputError, SetupError, UnavailableError
 from hullcast.core.limits import SCREEN_RESULTS
-from hullcast.io.requests import CampaignRequest
-from hullcast.jobs import campaigns
-from hullcast.jobs.results import Job, JobResults, Jobs
+from hullcast.io.files import FileReader
+from hullcast.io.requests import CampaignRequest, RelaxationRequest, TriageOptions
+from hullcast.jobs import campaigns, triage
+from hullcast.jobs.results import Job, JobResults, Jobs, TriageJob, TriageResults
 from hullcast.jobs.tasks import run_task
 from hullcast.prediction.results import Problem
 from hullcast.storage.backend import Backend
 
 _POLL_SECONDS = 0.5
-_TIMEOUT_SECONDS = 60
-_MOST_LISTED = 1000
+_MOST_LISTED, _PAGE = 1000, 2000
+
+AnyJob = Job | TriageJob
+_ANY_JOB: TypeAdapter[AnyJob] = TypeAdapter(AnyJob)
 
 
 class Place(Protocol):
     def submit(self, request: CampaignRequest) -> Job: ...
 
-    def find(self, job_id: str) -> Job: ...
+    def find(self, job_id: str) -> AnyJob: ...
+
+    def submit_triage(
+        self, files: Sequence[Path], known: Sequence[Path], options: TriageOptions
+    ) -> TriageJob: ...
+
+    def triaged(self, job_id: str, offset: int, *, only_survivors: bool) -> TriageResults: ...
 
     def newest(self) -> Jobs: ...
 
     def results(self, job_id: str) -> JobResults: ...
 
-    def cancel(self, job_id: str) -> Job: ...
+    def cancel(self, job_id: str) -> AnyJob: ...
 
     def delete(self, job_id: str) -> None: ...
 
@@ -42,8 +58,19 @@ class Local:
     def submit(self, request: CampaignRequest) -> Job:
         return campaigns.submit(self._backend, request)
 
-    def find(self, job_id: str) -> Job:
+    def find(self, job_id: str) -> AnyJob:
         return campaigns.find(self._backend, job_id)
+
+    def submit_triage(
+        self, files: Sequence[Path], known: Sequence[Path], options: TriageOptions
+    ) -> TriageJob:
+        reader = FileReader.for_many(RelaxationRequest, options.how)
+        own, others = (chain.from_iterable(map(reader.path, paths)) for paths in (files, known))
+        return triage.submit(self._backend, own, others, options, reader.passed_over)
+
+    def triaged(self, job_id: str, offset: int, *, only_survivors: bool) -> TriageResults:
+        job = campaigns.stored_job(self._backend, job_id, "triage")
+        return triage.results(self._backend, job, offset, _PAGE, only_survivors=only_survivors)
 
     def newest(self) -> Jobs:
         return campaigns.newest(self._backend, 0, _MOST_LISTED)
@@ -51,7 +78,7 @@ class Local:
     def results(self, job_id: str) -> JobResults:
         return campaigns.results(self._backend, job_id, 0, SCREEN_RESULTS)
 
-    def cancel(self, job_id: str) -> Job:
+    def cancel(self, job_id: str) -> AnyJob:
         return campaigns.cancel(self._backend, job_id)
 
     def delete(self, job_id: str) -> None:
@@ -72,8 +99,25 @@ class Remote:
     def submit(self, request: CampaignRequest) -> Job:
         return Job.model_validate(self._call("POST", "/screen", json=request.model_dump()))
 
-    def find(self, job_id: str) -> Job:
-        return Job.model_validate(self._call("GET", _path(job_id)))
+    def find(self, job_id: str) -> AnyJob:
+        return _ANY_JOB.validate_python(self._call("GET", _path(job_id)))
+
+    def submit_triage(
+        self, files: Sequence[Path], known: Sequence[Path], options: TriageOptions
+    ) -> TriageJob:
+        named = (("files", files), ("known", known))
+        uploads = [(field, _upload(path)) for field, paths in named for path in paths]
+        query = options.model_dump(exclude_none=True)
+        # The server reads every cell before it answers.
+        job = self._call("POST", "/triage/files", files=uploads, params=query, timeout=1800)
+        return TriageJob.model_validate(job)
+
+    def triaged(self, job_id: str, offset: int, *, only_survivors: bool) -> TriageResults:
+        query = {"offset": offset, "limit": _PAGE, "survivors": only_survivors, "columns": True}
+        page = self._call("GET", f"{_path(job_id)}/results", params=query)
+        if "summary" not in page:
+            raise InputError("invalid_request", "That job is a screen, and not a triage.")
+        return TriageResults.model_validate(page)
 
     def newest(self) -> Jobs:
         return Jobs.model_validate(self._call("GET", f"?limit={_MOST_LISTED}"))
@@ -82,8 +126,8 @@ class Remote:
         path = f"{_path(job_id)}/results?limit={SCREEN_RESULTS}"
         return JobResults.model_validate(self._call("GET", path))
 
-    def cancel(self, job_id: str) -> Job:
-        return Job.model_validate(self._call("POST", f"{_path(job_id)}/cancel"))
+    def cancel(self, job_id: str) -> AnyJob:
+        return _ANY_JOB.validate_python(self._call("POST", f"{_path(job_id)}/cancel"))
 
     def delete(self, job_id: str) -> None:
         self._call("DELETE", _path(job_id))
@@ -91,16 +135,16 @@ class Remote:
     def advance(self, job_id: str) -> None:
         time.sleep(_POLL_SECONDS)
 
-    def _call(self, method: str, path: str, json: object = None) -> Any:
+    def _call(self, method: str, path: str, timeout: int = 60, **content: Any) -> Any:
         import requests  # slow to import
 
         try:
             reply = requests.request(
                 method,
                 f"{self._url}/jobs{path}",
-                json=json,
+                **content,
                 headers=self._headers,
-                timeout=_TIMEOUT_SECONDS,
+                timeout=timeout,
                 # A redirect would take the key to another host.
                 allow_redirects=False,
             )
@@ -119,6 +163,16 @@ class Remote:
         if problem.status == 503:
             raise UnavailableError(problem.code, problem.detail, retry_seconds=2)
         raise InputError(problem.code, problem.detail)
+
+
+def _upload(path: Path) -> tuple[str, bytes]:
+    """A folder goes as a tar."""
+    if not path.is_dir():
+        return path.name, path.read_bytes()
+    content = io.BytesIO()
+    with tarfile.open(fileobj=content, mode="w:gz", compresslevel=1, dereference=True) as tar:
+        tar.add(path, "")
+    return f"{path.name}.tgz", content.getvalue()
 
 
 def _path(job_id: str) -> str:

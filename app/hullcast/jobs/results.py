@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Literal
 
 from pydantic import Field
 
 from hullcast.discovery.bundles import Bundle
 from hullcast.discovery.results import Candidate, candidate_bundle
-from hullcast.io.requests import CampaignRequest
+from hullcast.discovery.triage import Triage
+from hullcast.io.requests import CampaignRequest, TriageOptions
 from hullcast.prediction.results import Result, Version
 from hullcast.storage.jobs import JobStatus
 
@@ -17,25 +19,45 @@ class Progress(Result):
     total: int
 
 
-class Job(Result):
+class _AnyJob(Result):
     id: str
     status: JobStatus
     error: str | None = Field(description="Why it failed, or why it waits")
     warning: str | None
     progress: float = Field(description="The share of the work that is done")
+    model: Version
+    created_at: datetime
+    ended_at: datetime | None
+
+
+class Job(_AnyJob):
+    """A campaign."""
+
+    kind: Literal["screen"] = "screen"
     systems: Progress
     compositions: Progress
     searches: Progress = Field(description="The total grows as candidates fall")
     matched: int = Field(description="Those that have passed the filters, before the limit")
     request: CampaignRequest
     left_out: list[str] = Field(description="Members of a chosen group that the model lacks")
-    model: Version
-    created_at: datetime
-    ended_at: datetime | None
+
+
+class TriageJob(_AnyJob):
+    kind: Literal["triage"] = "triage"
+    cells: Progress = Field(description="Those that are relaxed, with the known ones")
+    request: TriageOptions
 
 
 class Jobs(Result):
-    jobs: list[Job]
+    jobs: list[Job | TriageJob]
+
+
+class TriageResults(Triage):
+    """In order. Until the job has finished, only the cells whose duplicates are settled count."""
+
+    status: JobStatus
+    total: int = Field(description="Results on all pages")
+    offset: int
 
 
 class JobResults(Result):

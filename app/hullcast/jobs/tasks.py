@@ -9,22 +9,16 @@ from threading import Event
 
 from hullcast.core.errors import InputError
 from hullcast.core.interruption import AbandonedError, only_while
-from hullcast.discovery.results import Candidate
-from hullcast.discovery.screen import (
-    Contender,
-    bounded_candidates,
-    is_within_limits,
-    screen_formulas,
-)
-from hullcast.discovery.searches import searched
+from hullcast.discovery.screen import Contender, bounded_candidates, screen_formulas, search
 from hullcast.io.requests import CampaignRequest, ScreenRequest
 from hullcast.io.systems import read_system
+from hullcast.jobs import triage
+from hullcast.jobs.campaigns import MODEL_OF_KIND
 from hullcast.logs import log_fault
-from hullcast.models.registry import COMPOSITION_MODEL
 from hullcast.storage.backend import Backend
 from hullcast.storage.database import DatabaseError
-from hullcast.storage.jobs import Claim, StoredJob, Task
-from hullcast.storage.rankings import RankedCandidate
+from hullcast.storage.jobs import Claim, StoredJob, Task, campaign_store
+from hullcast.storage.rankings import read_candidate
 from hullcast.thermo.references import References
 
 logger = logging.getLogger(__name__)
@@ -44,9 +38,12 @@ def run_task(backend: Backend, task: Task, stopping: Event) -> bool:
         # Never a stale copy, or none, because the database was down for a moment.
         references = backend.references.load()
         with only_while(_keeper(backend, task, stopping)):
-            evaluated, matched, found = _work(backend, references, claim)
+            if claim.job.kind == "triage":
+                store = triage.work(backend, references, task, claim.job)
+            else:
+                store = campaign_store(task, *_work(backend, references, claim))
         review = partial(_review_references, versions=references.versions)
-        if backend.jobs.finish(task, evaluated, matched, list(map(_ranked, found)), review):
+        if backend.jobs.finish(task, store, review):
             logger.info("Job %s is finished.", task.job_id)
     except AbandonedError:
         backend.jobs.release(task)
@@ -69,9 +66,9 @@ def _work(
     backend: Backend, references: References, claim: Claim
 ) -> tuple[int, int, Sequence[Contender]]:
     campaign, models = CampaignRequest.model_validate_json(claim.job.request), backend.models
-    if claim.candidate:
-        candidate = searched(models, references, Candidate.model_validate_json(claim.candidate))
-        return 0, 0, [Contender(candidate, is_within_limits(candidate, campaign), True)]
+    if claim.candidates:
+        candidates = list(map(read_candidate, claim.candidates))
+        return 0, 0, list(search(models, references, candidates, campaign))
     # A campaign's limits are wider than a screen's, and were checked when it was submitted.
     options = campaign.model_dump(exclude={"elements", "include_subsystems"})
     request = ScreenRequest.model_construct(system=claim.system, **options)
@@ -96,7 +93,8 @@ def _keeper(backend: Backend, task: Task, stopping: Event) -> Callable[[], bool]
 
 
 def _reason_to_fail(backend: Backend, claim: Claim) -> str | None:
-    if (version := backend.models[COMPOSITION_MODEL].card.version) != claim.job.model_version:
+    version = backend.models[MODEL_OF_KIND[claim.job.kind]].card.version
+    if version != claim.job.model_version:
         return (
             f"The job began with the model {claim.job.model_version}, and a worker has {version}. "
             "Give the service and its workers the same models, and submit it again."
@@ -124,11 +122,6 @@ def _review_references(job: StoredJob, versions: Mapping[str, str]) -> dict[str,
     return changes
 
 
-def _ranked(contender: Contender) -> RankedCandidate:
-    candidate, *kinds = contender
-    text = candidate.model_dump_json()
-    return RankedCandidate(candidate.probability_stable, candidate.hull_distance, text, *kinds)
-
-
 def _subject(claim: Claim) -> str:
-    return json.loads(claim.candidate)["formula"] if claim.candidate else claim.system
+    formulas = ", ".join(json.loads(text)["formula"] for text in claim.candidates)
+    return formulas or claim.system or "some of the cells"

@@ -13,6 +13,7 @@ from hullcast.prediction.batches import predict
 from hullcast.prediction.results import Failure, PredictionT
 from hullcast.prediction.tasks import Task
 from hullcast.storage.cache import Cache
+from hullcast.storage.cells import CellStore
 from hullcast.storage.current_references import CurrentReferences
 from hullcast.storage.database import Database
 from hullcast.storage.jobs import JobStore
@@ -34,6 +35,7 @@ class Backend:
         self.references = ReferenceStore(database)
         self.current_references = CurrentReferences(self.references)
         self.jobs = JobStore(database)
+        self.cells = CellStore(database)
         self.is_service = False
         self._database = database
 

@@ -13,7 +13,8 @@ logger = logging.getLogger(__name__)
 
 # How long a prediction waits to hear whether the references have changed, and then to load them.
 _CHECK_SECONDS, _LOAD_SECONDS = 1.0, 10.0
-_RETRY_SECONDS = 2.0
+# While it is down, each caller gives it this long to show that it is back.
+_RETURN_SECONDS = 0.25
 _SILENT = "The database does not answer."
 
 
@@ -23,23 +24,25 @@ class CurrentReferences:
     def __init__(self, store: ReferenceStore) -> None:
         self._store = store
         self._attempt: Future[None] = Future()
-        self._retry_at = 0.0
+        self._started = 0.0
         # Why the database can't be read, as of the last call to `get`.
         self.fault: DatabaseError | None = None
 
     def get(self) -> References:
         """What the database holds now or, while it can't be read, what it held last."""
+        attempt, patience = self._attempt, _RETURN_SECONDS
         if self.fault is None:
-            self._attempt = attempt = self._start_refresh()
-            wait([attempt], _LOAD_SECONDS if self._store.loaded is None else _CHECK_SECONDS)
-            if not attempt.done() and self._store.is_loading:
-                wait([attempt], _LOAD_SECONDS)
-            if attempt.done():
-                attempt.result()
-            else:
-                self._fail(DatabaseError(_SILENT, _SILENT))
-        elif self._attempt.done() and time.monotonic() > self._retry_at:
-            self._attempt = self._start_refresh()
+            patience = _LOAD_SECONDS if self._store.loaded is None else _CHECK_SECONDS
+        # An older attempt may hang on a dead connection long after the database is back.
+        if self.fault is None or attempt.done() or time.monotonic() > self._started + patience:
+            attempt = self._start_refresh()
+        wait([attempt], patience)
+        if not attempt.done() and self._store.is_loading:
+            wait([attempt], _LOAD_SECONDS)
+        if attempt.done():
+            attempt.result()
+        else:
+            self._fail(self.fault or DatabaseError(_SILENT, _SILENT))
         if (loaded := self._store.loaded) is not None:
             return loaded
         return References({}, fault=fault.cause if (fault := self.fault) else _SILENT)
@@ -47,6 +50,7 @@ class CurrentReferences:
     def _start_refresh(self) -> Future[None]:
         """A pool's thread would delay an exit, and go missing in a fork."""
         attempt: Future[None] = Future()
+        self._attempt, self._started = attempt, time.monotonic()
         Thread(target=self._refresh, args=[attempt], daemon=True).start()
         return attempt
 
@@ -55,7 +59,8 @@ class CurrentReferences:
             self._store.load()
             self.fault = None
         except DatabaseError as error:
-            self._fail(error)
+            if attempt is self._attempt:
+                self._fail(error)
         except Exception as error:
             attempt.set_exception(error)
             return
@@ -64,4 +69,4 @@ class CurrentReferences:
     def _fail(self, error: DatabaseError) -> None:
         if self.fault is None:
             logger.warning("%s", error)
-        self.fault, self._retry_at = error, time.monotonic() + _RETRY_SECONDS
+        self.fault = error

@@ -138,7 +138,8 @@ def _server_engine(url: sa.URL) -> sa.Engine:
     engine = sa.create_engine(
         url,
         pool_pre_ping=True,
-        pool_timeout=_CONNECT_SECONDS,
+        # Connections that hang in an outage must not keep new ones waiting once it is over.
+        max_overflow=-1,
         connect_args={"connect_timeout": _CONNECT_SECONDS},
     )
     if engine.dialect.driver == "psycopg":

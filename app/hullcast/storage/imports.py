@@ -1,6 +1,7 @@
 """Fetching, importing and removing sets of reference phases."""
 
 import re
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from hullcast.thermo import computed_phases, public_phases
 from hullcast.thermo.computed_phases import ComputedPhases, is_computed_list
 from hullcast.thermo.energy_check import check_new_set
 from hullcast.thermo.phase_files import read_phase_table
+from hullcast.thermo.run_files import calculations_at, read_calculations, set_name
 
 _SET_NAME = re.compile(r"\w[\w .+()-]{0,99}")
 
@@ -35,17 +37,20 @@ def fetch_computed(backend: Backend, url: str = computed_phases.URL) -> Imported
 
 
 def import_references(
-    backend: Backend, path: Path, *, name: str | None = None, same_scale: bool = False
+    backend: Backend, path: Path, *more: Path, name: str | None = None, same_scale: bool = False
 ) -> Imported:
-    """Store a table as a set, all or nothing. Importing the same file again replaces its set."""
-    content = path.read_bytes()
-    source = encodable(str(path.resolve()))
+    """Store a table or some runs as a set, all or nothing. The same files again replace it."""
+    found = [calculations_at(one) for one in (path, *more)]
+    if more and not all(found):
+        raise _refusal("Only runs and entries can be imported together. Import each table alone.")
+    content = b"" if found[0] else path.read_bytes()
+    source = encodable(", ".join(str(one.resolve()) for one in (path, *more)))
     if is_computed_list(content):
         return Imported(backend.references.save_computed(source, ComputedPhases.read(content)), [])
     if name is None and public_phases.is_public(content):
         name = public_phases.NAME
     elif name is None:
-        name = path.stem
+        name = set_name(path)
         for stored in backend.references.sets():
             if stored.name == name and stored.source != source:
                 raise _refusal(
@@ -54,7 +59,10 @@ def import_references(
                 )
     if not _SET_NAME.fullmatch(name):
         raise _refusal(f"{quote(name)} can't name a set. Give --name, with letters and digits.")
-    return _import(backend, content, name, source, same_scale=same_scale)
+    if not found[0]:
+        return _import(backend, content, name, source, same_scale=same_scale)
+    phases = read_calculations(chain.from_iterable(found))
+    return Imported(backend.references.save(name, source, list(phases.values())), [])
 
 
 def remove_references(backend: Backend, name: str) -> None:

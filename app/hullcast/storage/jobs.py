@@ -9,24 +9,32 @@ else ran it. Transactions lock the job's row first, and can't deadlock.
 import time
 import uuid
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from hullcast.discovery.screen import Floors
+from hullcast.discovery.ranking import Floors, Quotas, listed
+from hullcast.discovery.results import Candidate
+from hullcast.discovery.screen import Contender
 from hullcast.storage import rankings
 from hullcast.storage.database import Database, take_turns
-from hullcast.storage.rankings import RankedCandidate
-from hullcast.storage.tables import as_of, job_candidates, job_tasks, jobs
+from hullcast.storage.rankings import Ranking
+from hullcast.storage.tables import as_of, job_candidates, job_cells, job_tasks, jobs
 
 JobStatus = Literal["queued", "running", "finished", "cancelled", "failed"]
+JobKind = Literal["screen", "triage"]
 UNFINISHED = ("queued", "running")
 
 CLAIM_SECONDS = 15.0
 _SINCE_FORMAT = 2
+_KEYS_AT_ONCE = 400  # an old SQLite takes 999 parameters
 
 
 class StoredJob(NamedTuple):
+    """A triage counts its two rounds of tasks as systems and searches, and its cells as
+    compositions."""
+
     id: str
     status: JobStatus
     error: str | None
@@ -46,10 +54,22 @@ class StoredJob(NamedTuple):
     searches_done: int = 0
     reference_versions: str | None = None  # as JSON, from its first task on
     warning: str | None = None
+    kind: JobKind = "screen"
+
+    @classmethod
+    def new(
+        cls, kind: JobKind, request: str, model_version: str, tasks: int, size: int
+    ) -> "StoredJob":
+        fields = (request, model_version, "", 0, time.time(), None, tasks, 0, size, 0, 0)
+        return cls(uuid.uuid4().hex, "queued", None, *fields, kind=kind)
+
+    @property
+    def quotas(self) -> Quotas:
+        return Quotas(self.most_kept, self.structures)
 
 
 class Task(NamedTuple):
-    """One system of a job, or one structure search."""
+    """One system of a job, or some structure searches."""
 
     job_id: str
     position: int
@@ -60,11 +80,15 @@ class Claim(NamedTuple):
     system: str
     attempts: int
     floors: Floors  # below which no candidate can be among the job's best
-    candidate: str | None  # to be searched
+    candidates: list[str]  # to be searched
 
 
 # Sees the job in the transaction that stores a task's results, and gives changes to its row.
 Review = Callable[[StoredJob], dict[str, object]]
+# Writes a task's results in that transaction, gives out any further tasks, and counts both.
+Store = Callable[[sa.Connection, StoredJob], StoredJob]
+# Writes a new job's own rows, given its id.
+Fill = Callable[[sa.Connection, str], None]
 
 
 class JobStore:
@@ -74,43 +98,19 @@ class JobStore:
         self._unreleased: set[Task] = set()
 
     def add(
-        self,
-        systems: Sequence[str],
-        *,
-        request: str,
-        model_version: str,
-        left_out: str,
-        compositions: int,
-        most_kept: int,
-        structures: int,
-        most_unfinished: int,
-    ) -> StoredJob | None:
-        """None where `most_unfinished` jobs are unfinished already."""
-        job = StoredJob(
-            id=uuid.uuid4().hex,
-            status="queued",
-            error=None,
-            request=request,
-            model_version=model_version,
-            left_out=left_out,
-            most_kept=most_kept,
-            created_at=time.time(),
-            ended_at=None,
-            systems=len(systems),
-            systems_done=0,
-            compositions=compositions,
-            evaluated=0,
-            matched=0,
-            structures=structures,
-        )
+        self, job: StoredJob, systems: Sequence[str], most_unfinished: int, fill: Fill | None = None
+    ) -> bool:
+        """False where `most_unfinished` jobs are unfinished already."""
         with self._database.transaction() as connection:
             take_turns(connection)
             unfinished = sa.select(sa.func.count()).where(jobs.c.status.in_(UNFINISHED))
             if connection.execute(unfinished).scalar_one() >= most_unfinished:
-                return None
+                return False
             connection.execute(jobs.insert().values(job._asdict()))
-            _add_tasks(connection, job.id, 0, [{"system": system} for system in systems])
-        return job
+            add_tasks(connection, job.id, dict(enumerate(systems)))
+            if fill:
+                fill(connection, job.id)
+        return True
 
     def find(self, job_id: str) -> StoredJob | None:
         rows = self._read(lambda stored: _jobs(stored).where(jobs.c.id == job_id))
@@ -121,18 +121,16 @@ class JobStore:
         rows = self._read(lambda stored: _jobs(stored).order_by(*order).offset(offset).limit(limit))
         return [StoredJob(*row) for row in rows]
 
-    def candidates(self, job_id: str, offset: int, limit: int) -> list[str]:
-        def query(stored: int) -> sa.Executable:
-            listed = rankings.listed(job_id, job_candidates.c.candidate, stored_format=stored)
-            return listed.offset(offset).limit(limit)
-
-        return [row.candidate for row in self._read(query)]
-
-    def count_candidates(self, job_id: str) -> int:
-        def query(stored: int) -> sa.Executable:
-            return rankings.listed(job_id, sa.func.count(), stored_format=stored).order_by(None)
-
-        return sum(count for (count,) in self._read(query))
+    def candidates(self, job: StoredJob, offset: int, limit: int) -> tuple[int, list[Candidate]]:
+        """How many the job lists, and one page of them."""
+        keys, standings = Ranking.of(self._read(partial(rankings.standings_query, job.id)))
+        keys = [keys[place] for place in listed(standings, job.most_kept)]
+        page, texts = keys[offset : offset + limit], dict[tuple[int, int], str]()
+        for start in range(0, len(page), _KEYS_AT_ONCE):
+            query = rankings.texts_query(job.id, page[start : start + _KEYS_AT_ONCE])
+            texts |= {(position, rank): text for position, rank, text in self._read(query)}
+        # A job that still runs may have dropped some meanwhile.
+        return len(keys), [rankings.read_candidate(texts[key]) for key in page if key in texts]
 
     def end(self, job_id: str, status: JobStatus, error: str | None = None) -> None:
         with self._database.transaction() as connection:
@@ -141,7 +139,8 @@ class JobStore:
     def delete(self, job_id: str) -> None:
         """For a job that has ended, and so has no tasks."""
         with self._database.transaction() as connection:
-            connection.execute(job_candidates.delete().where(job_candidates.c.job_id == job_id))
+            for table in (job_candidates, job_cells):
+                connection.execute(table.delete().where(table.c.job_id == job_id))
             connection.execute(jobs.delete().where(jobs.c.id == job_id))
 
     def unclaimed(self, limit: int, job_id: str | None = None) -> list[Task]:
@@ -167,9 +166,9 @@ class JobStore:
             ).rowcount:
                 return None
             row = connection.execute(job_tasks.select().where(_is(task))).one()
-            floors = rankings.floors(connection, job.id, job.most_kept, job.structures)
-            candidate = rankings.candidate_of(connection, job.id, task.position)
-            return Claim(job, row.system, row.attempts, floors, candidate)
+            floors = rankings.floors(connection, job.id, job.quotas)
+            candidates = rankings.candidates_of(connection, job.id, task.position)
+            return Claim(job, row.system, row.attempts, floors, candidates)
 
     def renew(self, task: Task) -> bool:
         """False once the task is no longer wanted."""
@@ -184,14 +183,7 @@ class JobStore:
             with self._database.transaction() as connection:
                 _change(connection, task.job_id, error=warning)
 
-    def finish(
-        self,
-        task: Task,
-        evaluated: int,
-        matched: int,
-        found: Sequence[RankedCandidate],
-        review: Review = lambda _: {},
-    ) -> bool:
+    def finish(self, task: Task, store: Store, review: Review = lambda _: {}) -> bool:
         """Stores a task's results, unless it was done or cancelled. True for a job's last."""
         with self._database.transaction() as connection:
             job = _lock(connection, task.job_id)
@@ -200,21 +192,10 @@ class JobStore:
             if (changes := {"error": None} | review(job)).get("status") == "failed":
                 _end(connection, job.id, **changes)
                 return False
-            if is_search := task.position >= job.systems:
-                matched = rankings.replace_searched(connection, job.id, task.position, *found)
-            else:
-                rankings.add(connection, *task, found, job.most_kept, job.structures)
-            job = job._replace(
-                systems_done=job.systems_done + (not is_search),
-                searches_done=job.searches_done + is_search,
-                evaluated=job.evaluated + evaluated,
-                matched=job.matched + matched,
-            )
-            is_idle = (job.systems_done, job.searches_done) == (job.systems, job.searches)
-            job = job._replace(searches=job.searches + (is_idle and _next_round(connection, job)))
+            job = store(connection, job)
             counts = ("systems_done", "searches", "searches_done", "evaluated", "matched")
             _change(connection, job.id, **changes, **{name: getattr(job, name) for name in counts})
-            if is_last := is_idle and job.searches_done == job.searches:
+            if is_last := _is_idle(job):
                 _end(connection, job.id, status="finished")
             return is_last
 
@@ -224,8 +205,31 @@ class JobStore:
                 connection.execute(job_tasks.update().where(_is(task)).values(values)).rowcount
             )
 
-    def _read(self, query: Callable[[int], sa.Executable]) -> list[Any]:
+    def _read(self, query: sa.Executable | Callable[[int], sa.Executable]) -> list[Any]:
         return self._database.read(query, since_format=_SINCE_FORMAT)
+
+
+def campaign_store(task: Task, evaluated: int, matched: int, found: Sequence[Contender]) -> Store:
+    def store(connection: sa.Connection, job: StoredJob) -> StoredJob:
+        change = matched
+        if is_search := task.position >= job.systems:
+            change = rankings.replace_searched(connection, job.id, task.position, found)
+        else:
+            rankings.add(connection, *task, found, job.quotas)
+        job = job._replace(
+            systems_done=job.systems_done + (not is_search),
+            searches_done=job.searches_done + is_search * len(found),
+            evaluated=job.evaluated + evaluated,
+            matched=job.matched + change,
+        )
+        more = _next_round(connection, job) if _is_idle(job) else 0
+        return job._replace(searches=job.searches + more)
+
+    return store
+
+
+def _is_idle(job: StoredJob) -> bool:
+    return (job.systems_done, job.searches_done) == (job.systems, job.searches)
 
 
 def _jobs(stored_format: int) -> sa.Select[Any]:
@@ -253,18 +257,16 @@ def _end(connection: sa.Connection, job_id: str, **values: object) -> None:
 def _next_round(connection: sa.Connection, job: StoredJob) -> int:
     """Gives out searches for the best candidates that have had none, and counts them."""
     first = job.systems + job.searches
-    count = rankings.assign_searches(connection, job.id, job.structures, job.searches, first)
+    count, positions = rankings.assign_searches(connection, job.id, job.quotas, first)
     if count:
-        _add_tasks(connection, job.id, first, [{"system": ""}] * count)
+        add_tasks(connection, job.id, dict.fromkeys(positions, ""))
     return count
 
 
-def _add_tasks(
-    connection: sa.Connection, job_id: str, first: int, rows: Sequence[dict[str, str]]
-) -> None:
+def add_tasks(connection: sa.Connection, job_id: str, systems: dict[int, str]) -> None:
     connection.execute(
         job_tasks.insert().values(job_id=job_id, claimed_until=0, attempts=0),
-        [row | {"position": position} for position, row in enumerate(rows, first)],
+        [{"position": position, "system": system} for position, system in systems.items()],
     )
 
 

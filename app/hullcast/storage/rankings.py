@@ -1,113 +1,135 @@
-"""A job's best candidates: those that it lists, and those that it may search."""
+"""A job's best candidates in the database. `discovery.ranking` says which those are."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from hullcast.discovery.screen import Floors
-from hullcast.discovery.searches import most_searches
+from hullcast.discovery.ranking import Floors, Quotas, Standing, due, kept
+from hullcast.discovery.results import Candidate
+from hullcast.discovery.screen import Contender
+from hullcast.discovery.searches import SEARCHES_AT_ONCE
+from hullcast.models.flags import EFFECTS, Effect
 from hullcast.storage.tables import FORMAT, as_of, job_candidates
+from hullcast.thermo.stability import verdict_of
 
 _COLUMNS = job_candidates.c
-# The last two settle ties, so that the ranking doesn't depend on which system finished first.
-_BEST_FIRST = (
-    _COLUMNS.probability_stable.desc(),
-    _COLUMNS.hull_distance,
-    _COLUMNS.position,
-    _COLUMNS.rank,
-)
 
 
-class RankedCandidate(NamedTuple):
-    probability_stable: float
-    hull_distance: float
-    candidate: str
-    is_listed: bool = True
-    may_search: bool = False
+class Ranking(NamedTuple):
+    """Best first. Ties go by their keys, and not by which system finished first."""
+
+    keys: list[tuple[int, int]]
+    standings: list[Standing]
+
+    @classmethod
+    def of(cls, rows: Iterable[Any]) -> "Ranking":
+        """From the rows of `standings_query`."""
+        pairs = [((position, rank), Standing(*rest)) for position, rank, *rest in rows]
+        pairs.sort(key=lambda pair: (pair[1].rank, pair[0]))
+        return cls([key for key, _ in pairs], [standing for _, standing in pairs])
 
 
-def listed(
-    job_id: str, *columns: sa.ColumnElement[Any], stored_format: int = FORMAT
-) -> sa.Select[Any]:
-    return _ranking(job_id, *columns).where(as_of(_COLUMNS.is_listed, stored_format))
+def standings_query(job_id: str, stored_format: int = FORMAT) -> sa.Select[Any]:
+    names = ("position", "rank", "probability_stable", "hull_distance")
+    names += ("is_listed", "is_new", "may_search")  # type: ignore[assignment]
+    columns = [as_of(_COLUMNS[name], stored_format) for name in names]
+    is_searched = as_of(_COLUMNS.search_task, stored_format).is_not(None)
+    return sa.select(*columns, is_searched).where(_COLUMNS.job_id == job_id)
 
 
-def floors(connection: sa.Connection, job_id: str, most_kept: int, structures: int) -> Floors:
-    return Floors(
-        *(
-            connection.scalar(query.offset(count - 1).limit(1)) or 0.0 if count else 0.0
-            for query, count in _kept(job_id, most_kept, structures, _COLUMNS.probability_stable)
-        )
+def texts_query(job_id: str, keys: Sequence[tuple[int, int]]) -> sa.Select[Any]:
+    key = _COLUMNS.position, _COLUMNS.rank
+    return sa.select(*key, _COLUMNS.candidate).where(
+        _COLUMNS.job_id == job_id, sa.tuple_(*key).in_(keys)
     )
+
+
+def read_candidate(text: str) -> Candidate:
+    """Before format 5, a candidate had no verdict, and a withheld chance was only capped."""
+    fields = json.loads(text)
+    for answer in filter(None, (fields, fields.get("structure"))):
+        if "verdict" not in answer:
+            codes = {warning["code"] for warning in answer["warnings"]}
+            if any(EFFECTS.get(code) is Effect.WITHHOLDS for code in codes):
+                answer["probability_stable"] = None
+            is_exact = answer["energy_source"] != "predicted" and answer["hull_method"] != "learned"
+            answer["verdict"] = verdict_of(
+                answer["hull_distance"], answer["probability_stable"], is_exact=is_exact
+            )
+    return Candidate.model_validate(fields)
+
+
+def floors(connection: sa.Connection, job_id: str, quotas: Quotas) -> Floors:
+    return kept(_ranking(connection, job_id).standings, quotas)[1]
 
 
 def add(
     connection: sa.Connection,
     job_id: str,
     position: int,
-    found: Sequence[RankedCandidate],
-    most_kept: int,
-    structures: int,
+    found: Sequence[Contender],
+    quotas: Quotas,
 ) -> None:
     """Then drops those that can no longer be listed or searched."""
     if not found:
         return
-    rows = [{"rank": rank, **candidate._asdict()} for rank, candidate in enumerate(found)]
+    rows = [{"rank": rank, **_values(contender)} for rank, contender in enumerate(found)]
     connection.execute(job_candidates.insert().values(job_id=job_id, position=position), rows)
-    key = _COLUMNS.position, _COLUMNS.rank
-    surplus: set[Any] = set(connection.execute(_ranking(job_id, *key)))
-    for query, count in _kept(job_id, most_kept, structures, *key):
-        surplus.difference_update(connection.execute(query.limit(count)))
-    if surplus:
-        keys = [{"at": position, "place": rank} for position, rank in surplus]
-        connection.execute(job_candidates.delete().where(_has_key(job_id)), keys)
+    keys, standings = _ranking(connection, job_id)
+    if surplus := set(keys).difference(keys[place] for place in kept(standings, quotas)[0]):
+        connection.execute(
+            job_candidates.delete().where(_has_key(job_id)), list(map(_key, surplus))
+        )
 
 
 def assign_searches(
-    connection: sa.Connection, job_id: str, structures: int, spent: int, first_task: int
-) -> int:
-    """Numbers a task for each of the best candidates that has had no search, and counts them."""
-    columns = _COLUMNS.position, _COLUMNS.rank, _COLUMNS.search_task
-    best = connection.execute(
-        _ranking(job_id, *columns).where(_COLUMNS.may_search).limit(structures)
-    )
-    due = [row for row in best if row.search_task is None][: most_searches(structures) - spent]
-    for task, row in enumerate(due, first_task):
+    connection: sa.Connection, job_id: str, quotas: Quotas, first_task: int
+) -> tuple[int, range]:
+    """Shares the next round among tasks. Gives the number of searches, and the tasks' numbers."""
+    keys, standings = _ranking(connection, job_id)
+    places = due(standings, quotas)
+    for count, place in enumerate(places):
+        task = first_task + count - count % SEARCHES_AT_ONCE
         update = job_candidates.update().where(_has_key(job_id)).values(search_task=task)
-        connection.execute(update, {"at": row.position, "place": row.rank})
-    return len(due)
+        connection.execute(update, _key(keys[place]))
+    return len(places), range(first_task, first_task + len(places), SEARCHES_AT_ONCE)
 
 
-def candidate_of(connection: sa.Connection, job_id: str, task: int) -> str | None:
-    found: str | None = connection.scalar(
-        sa.select(_COLUMNS.candidate).where(_of_task(job_id, task))
-    )
-    return found
+def candidates_of(connection: sa.Connection, job_id: str, task: int) -> list[str]:
+    return [row.candidate for row in _of_task(connection, job_id, task)]
 
 
 def replace_searched(
-    connection: sa.Connection, job_id: str, task: int, candidate: RankedCandidate
+    connection: sa.Connection, job_id: str, task: int, found: Sequence[Contender]
 ) -> int:
     """Gives the change in the number of candidates that are listed."""
-    query = sa.select(_COLUMNS.is_listed).where(_of_task(job_id, task))
-    was_listed: bool = connection.execute(query).scalar_one()
-    update = job_candidates.update().where(_of_task(job_id, task))
-    connection.execute(update.values(candidate._asdict()))
-    return candidate.is_listed - was_listed
+    change = 0
+    for row, contender in zip(_of_task(connection, job_id, task), found, strict=True):
+        update = job_candidates.update().where(_has_key(job_id)).values(_values(contender))
+        connection.execute(update, _key((row.position, row.rank)))
+        change += contender.standing.is_listed - row.is_listed
+    return change
 
 
-def _kept(
-    job_id: str, most_kept: int, structures: int, *columns: sa.ColumnElement[Any]
-) -> list[tuple[sa.Select[Any], int]]:
-    """The two rankings, with how many of each are kept. A search may take one off the list."""
-    searches = most_searches(structures)
-    searchable = _ranking(job_id, *columns).where(_COLUMNS.may_search)
-    return [(listed(job_id, *columns), most_kept + searches), (searchable, searches)]
+def _ranking(connection: sa.Connection, job_id: str) -> Ranking:
+    return Ranking.of(connection.execute(standings_query(job_id)))
 
 
-def _ranking(job_id: str, *columns: sa.ColumnElement[Any]) -> sa.Select[Any]:
-    return sa.select(*columns).where(_COLUMNS.job_id == job_id).order_by(*_BEST_FIRST)
+def _of_task(connection: sa.Connection, job_id: str, task: int) -> list[Any]:
+    """Best first."""
+    query = job_candidates.select().where(_COLUMNS.job_id == job_id, _COLUMNS.search_task == task)
+    return sorted(
+        connection.execute(query),
+        key=lambda row: (-row.probability_stable, row.hull_distance, row.position, row.rank),
+    )
+
+
+def _values(contender: Contender) -> dict[str, object]:
+    values = contender.standing._asdict() | {"candidate": contender.candidate.model_dump_json()}
+    del values["is_searched"]
+    return {"probability_stable": values.pop("merit"), **values}
 
 
 def _has_key(job_id: str) -> sa.ColumnElement[bool]:
@@ -115,5 +137,5 @@ def _has_key(job_id: str) -> sa.ColumnElement[bool]:
     return (_COLUMNS.job_id == job_id) & is_row
 
 
-def _of_task(job_id: str, task: int) -> sa.ColumnElement[bool]:
-    return (_COLUMNS.job_id == job_id) & (_COLUMNS.search_task == task)
+def _key(key: tuple[int, int]) -> dict[str, int]:
+    return {"at": key[0], "place": key[1]}

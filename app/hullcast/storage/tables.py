@@ -5,7 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 
 VERSION_TABLE = "hullcast_schema_version"
-FORMAT = 4
+FORMAT = 5
 
 metadata = sa.MetaData()
 
@@ -71,6 +71,7 @@ jobs = sa.Table(
     sa.Column("searches_done", sa.Integer, nullable=False, info=_since(4, 0)),
     sa.Column("reference_versions", sa.Text, info=_since(4)),
     sa.Column("warning", sa.Text, info=_since(4)),
+    sa.Column("kind", sa.String(16), nullable=False, info=_since(5, "screen")),
 )
 # What is left to do. Systems come first, and the positions after theirs are structure searches.
 job_tasks = sa.Table(
@@ -88,11 +89,25 @@ job_candidates = sa.Table(
     sa.Column("job_id", sa.String(32), sa.ForeignKey(jobs.c.id), primary_key=True),
     sa.Column("position", sa.Integer, primary_key=True),
     sa.Column("rank", sa.Integer, primary_key=True),
-    sa.Column("probability_stable", sa.Double, nullable=False),
+    sa.Column("probability_stable", sa.Double, nullable=False),  # its `merit`
     sa.Column("hull_distance", sa.Double, nullable=False),
     sa.Column("candidate", sa.Text, nullable=False),
     sa.Column("is_listed", sa.Boolean, nullable=False, info=_since(4, True)),
     sa.Column("may_search", sa.Boolean, nullable=False, info=_since(4, False)),
     sa.Column("search_task", sa.Integer, info=_since(4)),
+    sa.Column("is_new", sa.Boolean, nullable=False, info=_since(5, False)),
     sa.Index("ix_job_candidates_probability", "job_id", "probability_stable"),
+)
+job_cells = sa.Table(
+    "job_cells",
+    metadata,
+    sa.Column("job_id", sa.String(32), sa.ForeignKey(jobs.c.id), primary_key=True),
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("task", sa.Integer),  # that takes it next; null once it is settled
+    sa.Column("is_stable", sa.Boolean),
+    sa.Column("is_unique", sa.Boolean),
+    sa.Column("is_new", sa.Boolean),
+    sa.Column("survives", sa.Boolean),
+    sa.Column("text", sa.Text, nullable=False),
+    sa.Index("ix_job_cells_task", "job_id", "task", "position"),
 )

@@ -1,0 +1,212 @@
+"""Triage as a job. One round of tasks relaxes the cells, and a second finds the duplicates.
+
+The second round shares out the compositions, so each of its tasks needs only its own cells.
+"""
+
+import json
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from tempfile import TemporaryFile
+from typing import IO, Any, cast
+
+import numpy as np
+import sqlalchemy as sa
+from pydantic import TypeAdapter
+
+from hullcast.core.errors import InputError, check_limit
+from hullcast.core.interruption import checkpoint
+from hullcast.core.limits import JOB
+from hullcast.core.material import Crystal
+from hullcast.discovery.triage import Summary, Triaged, checked_known, sieved
+from hullcast.io.files import passed_over_message
+from hullcast.io.items import Item, Source, request_item
+from hullcast.io.requests import MaterialRequest, RelaxationRequest, TriageOptions
+from hullcast.io.structures.sites import ReadSites, Sites
+from hullcast.jobs.campaigns import described, new_job
+from hullcast.jobs.results import TriageJob, TriageResults
+from hullcast.prediction.batches import predict
+from hullcast.prediction.plans import check_installed
+from hullcast.prediction.results import Failure, RelaxedStructure, RowResult
+from hullcast.prediction.tasks import OrderedRelaxationTask
+from hullcast.storage import cells
+from hullcast.storage.backend import Backend
+from hullcast.storage.jobs import Store, StoredJob, Task, add_tasks
+from hullcast.thermo.references import References
+
+_CELLS_PER_TASK, _ATOMS_PER_TASK = 200, 4_000
+_RELAXED: TypeAdapter[RelaxedStructure | Failure] = TypeAdapter(RelaxedStructure | Failure)
+_TRIAGED: TypeAdapter[Triaged | Failure] = TypeAdapter(Triaged | Failure)
+
+
+def submit(
+    backend: Backend,
+    items: Iterable[Item],
+    known: Iterable[Item],
+    options: TriageOptions,
+    passed_over: Sequence[str],
+) -> TriageJob:
+    """The cells wait in a file, so that neither memory nor a transaction grows with the reading."""
+    if options.model:
+        check_installed(backend.models[options.model])
+    numbered = chain(((-1 - place, item) for place, item in enumerate(known)), enumerate(items))
+    with TemporaryFile("w+") as file:
+        count = atoms = task = in_task = weight = 0
+        for position, item in numbered:
+            checkpoint()
+            size = item.structure.listed_atoms if item.structure else 0
+            count, atoms = count + 1, atoms + size
+            check_limit(count, JOB.materials, "The job", "cells or more", "Split it.")
+            check_limit(atoms, JOB.atoms, "The job", "atoms or more", "Split it.")
+            if in_task == _CELLS_PER_TASK or weight >= _ATOMS_PER_TASK:
+                task, in_task, weight = task + 1, 0, 0
+            in_task, weight = in_task + 1, weight + size
+            file.write(f"{position} {task} {_stored_item(item)}\n")
+        if not count or position < 0:
+            raise InputError("invalid_request", "There are no structures to triage.")
+        stored = new_job(
+            backend,
+            [""] * (task + 1),
+            "triage",
+            options,
+            count,
+            partial(cells.add, cells=_lines(file)),
+            warning=passed_over_message(passed_over) if passed_over else None,
+        )
+    return cast("TriageJob", described(stored))
+
+
+def results(
+    backend: Backend, job: StoredJob, offset: int, limit: int, *, only_survivors: bool = False
+) -> TriageResults:
+    total, texts = backend.cells.settled(job.id, offset, limit, only_survivors=only_survivors)
+    counts = backend.cells.counts(job.id)
+    has_list = counts["has_is_new"] == counts["has_is_stable"]
+    summary = Summary(
+        total=counts["total"],
+        failed=counts["total"] - counts["has_is_stable"],
+        stable=counts["is_stable"],
+        unique=counts["is_unique"],
+        new=counts["is_new"] if has_list else None,
+        stable_unique_new=counts["survives"] if has_list else None,
+    )
+    rows = list(map(_TRIAGED.validate_json, texts))
+    return TriageResults(
+        status=job.status, total=total, offset=offset, results=rows, summary=summary
+    )
+
+
+def work(backend: Backend, references: References, task: Task, job: StoredJob) -> Store:
+    """Does a task, and gives what stores its results."""
+    is_first_round = task.position < job.systems
+    relaxed = _relaxed(backend, references, task, job) if is_first_round else []
+    rows = relaxed if is_first_round else _sieved(backend, task, job)
+
+    def store(connection: sa.Connection, job: StoredJob) -> StoredJob:
+        cells.update(connection, job.id, rows)
+        if not is_first_round:
+            return job._replace(searches_done=job.searches_done + 1)
+        job = job._replace(
+            systems_done=job.systems_done + 1, evaluated=job.evaluated + len(relaxed)
+        )
+        if job.systems_done < job.systems:
+            return job
+        add_tasks(connection, job.id, dict.fromkeys(range(job.systems, 2 * job.systems), ""))
+        return job._replace(searches=job.systems)
+
+    return store
+
+
+def _relaxed(
+    backend: Backend, references: References, task: Task, job: StoredJob
+) -> list[dict[str, object]]:
+    stored = dict(map(tuple, backend.cells.of_task(*task)))
+    items = [_item(text) for text in stored.values()]
+    answers = predict(OrderedRelaxationTask(backend.models, references), items)
+    rows: list[dict[str, object]] = []
+    for position, answer in zip(stored, answers, strict=True):
+        if position < 0:
+            checked_known(-1 - position, answer)
+        sieve = None
+        if isinstance(answer, RelaxedStructure):
+            fractions = str(sorted(answer.composition.items())).encode()
+            sieve = job.systems + zlib.crc32(fractions) % job.systems
+        rows.append({"at": position, "task": sieve, "text": _text(answer)})
+    return rows
+
+
+def _sieved(backend: Backend, task: Task, job: StoredJob) -> Iterator[Any]:
+    """A task may have any number of cells of one composition, so its answers wait in a file."""
+    own, known = (
+        (
+            (position if position >= 0 else -1 - position, _RELAXED.validate_json(text))
+            for position, text in backend.cells.of_task(*task, known=is_known)
+        )
+        for is_known in (False, True)
+    )
+    options = TriageOptions.model_validate_json(job.request)
+    file = TemporaryFile("w+")  # noqa: SIM115 (whoever reads it closes it)
+    for answer in sieved(own, known, options.max_hull_distance):
+        assert isinstance(answer, Triaged)
+        row = {
+            "at": answer.place,
+            "task": None,
+            "text": _text(answer),
+            "is_stable": answer.is_stable,
+            "is_unique": answer.duplicate_of is None,
+            "is_new": None if answer.computed is None else answer.is_new,
+            "survives": answer.survives,
+        }
+        file.write(json.dumps(row) + "\n")
+    return _rows(file)
+
+
+def _rows(file: IO[str]) -> Iterator[Any]:
+    with file:
+        file.seek(0)
+        yield from map(json.loads, file)
+
+
+def _lines(file: IO[str]) -> Iterator[tuple[int, int, str]]:
+    file.seek(0)
+    for position, task, text in (line.split(" ", 2) for line in file):
+        yield int(position), int(task), text
+
+
+def _text(answer: RowResult) -> str:
+    return answer.to_json(with_columns=True)
+
+
+def _stored_item(item: Item) -> str:
+    fields: dict[str, object] = {"source": item.source and item.source.model_dump()}
+    fields["columns"] = {str(name): str(cell) for name, cell in item.columns.items()}
+    try:
+        if not isinstance(request := item.request, MaterialRequest):
+            raise request
+        fields["request"] = request.model_dump(exclude_none=True)
+        if item.structure and request.cif is None:
+            sites = item.structure.read()
+            atoms = sites.atoms
+            arrays = atoms.lattice, atoms.numbers, atoms.frac_coords, sites.occupancies
+            fields["sites"] = [array.tolist() for array in arrays]
+            fields["remarks"] = sites.unlocated_hydrogen, sites.has_fixed_atoms
+    except InputError as error:
+        fields["error"] = error.code, error.detail
+    return json.dumps(fields)
+
+
+def _item(text: str) -> Item:
+    fields, structure = json.loads(text), None
+    if "sites" in fields:
+        lattice, numbers, coords, occupancies = map(np.array, fields["sites"])
+        structure = ReadSites(
+            Sites(Crystal(lattice, numbers, coords), occupancies, *fields["remarks"])
+        )
+    if "error" in fields:
+        item = Item(InputError(*fields["error"]))
+    else:
+        item = request_item(fields["request"], RelaxationRequest, structure)
+    source = fields["source"] and Source(**fields["source"])
+    return replace(item, source=source, columns=fields["columns"])
