@@ -8,6 +8,7 @@ x-hullcast: &hullcast
     HULLCAST_REDIS_URL: redis://redis:6379/0
     HULLCAST_BROKER_URL: redis://redis:6379/1
     HULLCAST_API_KEY: ${HULLCAST_API_KEY:-}
+    HULLCAST_ALLOWED_HOSTS: ${HULLCAST_ALLOWED_HOSTS:-}
   # For the weights that `hullcast models fetch` downloads.
   volumes: ["data:/data"]
   depends_on:

@@ -1,9 +1,9 @@
 """Formation energies, convex-hull stability and screens of crystals, in milliseconds."""
 
-from hullcast.campaign_calls import campaign, list_campaigns, open_campaign
 from hullcast.core.errors import InputError, SetupError, UnavailableError
-from hullcast.default_predictor import DEFAULT as _DEFAULT
 from hullcast.discovery.results import Candidate, PredictedStructure, Screen, Structures
+from hullcast.discovery.substitution import Substituted, Substitutions
+from hullcast.discovery.triage import Triage, Triaged
 from hullcast.jobs.handle import Campaign, CampaignError
 from hullcast.prediction.results import (
     Failure,
@@ -13,6 +13,14 @@ from hullcast.prediction.results import (
     Stability,
 )
 from hullcast.predictor import Predictor
+from hullcast.predictor.default import DEFAULT as _DEFAULT
+from hullcast.predictor.job_calls import (
+    campaign,
+    list_campaigns,
+    open_campaign,
+    open_triage_job,
+    triage_job,
+)
 from hullcast.reactions.results import Reactions, Window
 
 predict_formation_energy = _DEFAULT.predict_formation_energy
@@ -23,6 +31,8 @@ relax = _DEFAULT.relax
 relax_batch = _DEFAULT.relax_batch
 predict_structures = _DEFAULT.predict_structures
 screen = _DEFAULT.screen
+triage = _DEFAULT.triage
+substitute = _DEFAULT.substitute
 react = _DEFAULT.react
 stability_window = _DEFAULT.stability_window
 phase_diagram = _DEFAULT.phase_diagram
@@ -44,12 +54,17 @@ __all__ = [
     "SetupError",
     "Stability",
     "Structures",
+    "Substituted",
+    "Substitutions",
+    "Triage",
+    "Triaged",
     "UnavailableError",
     "Window",
     "calculator",
     "campaign",
     "list_campaigns",
     "open_campaign",
+    "open_triage_job",
     "phase_diagram",
     "predict_ehull",
     "predict_ehull_batch",
@@ -61,4 +76,7 @@ __all__ = [
     "relax_batch",
     "screen",
     "stability_window",
+    "substitute",
+    "triage",
+    "triage_job",
 ]

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from platformdirs import user_data_path
-from pydantic import AfterValidator, DirectoryPath, Field, ValidationError
+from pydantic import AfterValidator, DirectoryPath, Field, PositiveInt, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from hullcast.core.errors import SetupError
@@ -33,6 +33,7 @@ class Settings(BaseSettings):
     api_key: str | None = Field(default=None, repr=False, pattern="^[!-~]+$")
     # Between commas: further names under which a service without a key may be reached.
     allowed_hosts: str = ""
+    cores: PositiveInt | None = None
     device: Device = "auto"
     models_dir: DirectoryPath = SHIPPED_MODELS
 

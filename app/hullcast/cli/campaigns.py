@@ -21,15 +21,12 @@ from hullcast.cli.output import (
 from hullcast.io.requests import CampaignRequest, validated
 from hullcast.jobs.handle import Campaign, CampaignError
 from hullcast.jobs.places import Local, Place, Remote
-from hullcast.jobs.results import campaign_bundle
+from hullcast.jobs.results import Job, TriageJob, campaign_bundle
 from hullcast.runtime import open_backend
 from hullcast.settings import read_settings
 
 app = typer.Typer(help="Screen many systems, here or on a server.", no_args_is_help=True)
 
-Url = Annotated[
-    str | None, typer.Option(help="A server to do the work. Its key goes in HULLCAST_API_KEY.")
-]
 JobId = Annotated[str, typer.Argument(metavar="ID")]
 
 _SHOWN = 50
@@ -50,7 +47,7 @@ def run(
     charge_neutral: options.ChargeNeutral = None,
     limit: Annotated[int, typer.Option(help="Most candidates to keep, in all.")] = 1000,
     structures: options.Structures = 10,
-    url: Url = None,
+    url: options.Url = None,
     detach: Annotated[bool, typer.Option("--detach", help="Print its id, and don't wait.")] = False,
     out: options.Out = None,
     as_json: JsonFlag = False,
@@ -77,7 +74,7 @@ def run(
 def results(
     job_id: JobId,
     wait: Annotated[bool, typer.Option(help="Else show the best so far.")] = True,
-    url: Url = None,
+    url: options.Url = None,
     out: options.Out = None,
     as_json: JsonFlag = False,
     as_csv: CsvFlag = False,
@@ -89,7 +86,7 @@ def results(
 
 
 @app.command("list")
-def list_(url: Url = None) -> None:
+def list_(url: options.Url = None) -> None:
     """Show the campaigns, newest first."""
     with _place(url) as place:
         jobs = place.newest().jobs
@@ -99,29 +96,33 @@ def list_(url: Url = None) -> None:
             job.status,
             f"{job.progress:.0%}",
             f"{job.created_at.astimezone():%Y-%m-%d %H:%M}",
-            printable(
-                " × ".join(c if isinstance(c, str) else ",".join(c) for c in job.request.elements)
-            ),
+            printable(_subject(job)),
         ]
         for job in jobs
     ]
-    table = tabulate(rows, ["id", "status", "done", "started", "elements"], disable_numparse=True)
+    table = tabulate(rows, ["id", "status", "done", "started", "of"], disable_numparse=True)
     typer.echo(table if rows else "There are no campaigns.")
 
 
 @app.command()
-def cancel(job_id: JobId, url: Url = None) -> None:
+def cancel(job_id: JobId, url: options.Url = None) -> None:
     """Stop a campaign, and keep its results so far."""
     with _place(url) as place:
         typer.echo(f"The campaign is {place.cancel(job_id).status}.")
 
 
 @app.command()
-def delete(job_id: JobId, url: Url = None) -> None:
+def delete(job_id: JobId, url: options.Url = None) -> None:
     """Delete a campaign that has ended, with its results."""
     with _place(url) as place:
         place.delete(job_id)
     typer.echo("Deleted.")
+
+
+def _subject(job: Job | TriageJob) -> str:
+    if isinstance(job, TriageJob):
+        return f"a triage of {job.cells.total:,} cells"
+    return " × ".join(c if isinstance(c, str) else ",".join(c) for c in job.request.elements)
 
 
 @contextmanager
@@ -146,5 +147,5 @@ def _show(
     print_answer(found, shown, heading, as_json=as_json, as_csv=as_csv)
     for remark in filter(None, (job.warning, job.error)):
         typer.echo(printable(remark), err=True)
-    save_bundle(campaign_bundle(job_id, found.candidates), out)
+    save_bundle(lambda: campaign_bundle(job_id, found.candidates), out)
     raise typer.Exit(job.status == "failed")

@@ -22,7 +22,7 @@ def fetch(
         str, typer.Option(help="A mirror of the same file.", show_default=False)
     ] = nequix_file.URL,
 ) -> None:
-    """Download the weights of nequix-oam (2.9 MB), which makes relaxations more accurate."""
+    """Download the weights of nequix-oam (2.9 MB), a second opinion that answers when named."""
     _report(nequix_file.fetch_into(read_settings().data_dir, url))
 
 
@@ -50,4 +50,4 @@ def list_() -> None:
 
 
 def _report(path: Path) -> None:
-    typer.echo(printable(f"Installed nequix-oam as {path}. It now finishes every relaxation."))
+    typer.echo(printable(f"Installed nequix-oam as {path}. Ask for it with --model nequix-oam."))

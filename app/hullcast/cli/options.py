@@ -28,9 +28,17 @@ Picture = Annotated[
 Out = Annotated[
     Path | None,
     typer.Option(
-        file_okay=False, help="A folder for the table, and each structure's CIF and POSCAR."
+        file_okay=False, help="A folder for the table, and each structure's CIF and VASP inputs."
     ),
 ]
+Url = Annotated[
+    str | None, typer.Option(help="A server to do the work. Its key goes in HULLCAST_API_KEY.")
+]
+Cores = Annotated[int | None, typer.Option(min=1, help="For a long batch. By default, all.")]
+SoftModes = Annotated[
+    bool, typer.Option(help="Let a relaxed structure distort, where that lowers its energy.")
+]
+Model = Annotated[str | None, typer.Option(help="By default, the one that suits the input.")]
 MaxSubscript = Annotated[int | None, typer.Option(help="8, or the largest that fits.")]
 MaxAtoms = Annotated[int | None, typer.Option(help="Most atoms in a reduced formula.")]
 IncludeSubsystems = Annotated[

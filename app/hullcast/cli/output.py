@@ -2,9 +2,9 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from tabulate import tabulate
@@ -12,6 +12,7 @@ from tabulate import tabulate
 from hullcast.core.errors import Notice
 from hullcast.discovery.bundles import Bundle
 from hullcast.discovery.results import Candidate, PredictedStructure
+from hullcast.discovery.substitution import Substituted
 from hullcast.io.spreadsheet import headings_of
 from hullcast.prediction.results import Failure, Interval, Prediction, Result, Results, Stability
 
@@ -31,11 +32,11 @@ def print_data(text: str) -> None:
     typer.echo(text.encode(), nl=not text.endswith("\n"))
 
 
-def print_results(results: Sequence[Prediction | Failure], *, as_json: bool, as_csv: bool) -> None:
+def print_results(results: Results[Any], *, as_json: bool, as_csv: bool) -> None:
     if as_json:
-        print_data(Results(results).to_json())
+        print_data(results.to_json())
     elif as_csv:
-        print_data(Results(results).to_csv())
+        print_data(results.to_csv())
     else:
         print_table(results)
 
@@ -58,13 +59,11 @@ def print_notices(notices: Sequence[Notice]) -> None:
         typer.echo(printable(f"Warning: {notice.message}"), err=True)
 
 
-def save_bundle(bundle: Bundle, folder: Path | None) -> None:
+def save_bundle(bundle: Callable[[], Bundle], folder: Path | None) -> None:
     if folder:
-        table, *cells = bundle.save(folder)
-        typer.echo(
-            printable(f"Wrote {table}. Folders of structures beside it: {len(cells) // 2}."),
-            err=True,
-        )
+        table, *files = bundle().save(folder)
+        count = len({file.parent for file in files})
+        typer.echo(printable(f"Wrote {table}. Folders of structures beside it: {count}."), err=True)
 
 
 def print_table(results: Sequence[Prediction | Failure]) -> None:
@@ -108,12 +107,15 @@ def _place(result: Prediction | Failure) -> str:
 def _row(answer: Prediction) -> dict[str, str]:
     row = {"source": _place(answer)} if answer.source else {}
     row["formula"] = answer.formula
+    if isinstance(answer, Substituted):
+        row |= {"substitution": printable(answer.label), "fraction": f"{answer.fraction:.3g}"}
+        row |= _numbers({"mixing energy": answer.mixing_energy_per_atom, "volts": answer.voltage})
     if isinstance(answer, Candidate):
         row["structure"] = _structure_of(answer)
         row["neutral"] = "yes" if answer.charge_neutral else "no"
     elif isinstance(answer, PredictedStructure):
         row["space group"] = answer.relaxation.space_group_symbol or "?"
-        row["built as"] = answer.structure_type
+        row["type"] = answer.structure_type
     else:
         row["space group"] = str(answer.space_group or "")
         if relaxation := answer.relaxation:
@@ -135,9 +137,17 @@ def _row(answer: Prediction) -> dict[str, str]:
     return row | {
         "source of energy": answer.energy_source,
         "hull distance": _with_interval(answer.hull_distance, answer.hull_distance_interval),
-        "P(stable)": f"{answer.probability_stable:.2f}",
+        "P(stable)": "" if (chance := answer.probability_stable) is None else f"{chance:.2f}",
+        "verdict": answer.verdict.replace("_", " "),
+        **_numbers({"predicted energy": answer.predicted_formation_energy_per_atom}),
+        **_numbers({"below competitors": answer.stability_margin}),
+        **_numbers({"entropy makes up at K": answer.entropy_temperature}, decimals=0),
         "measured against": _hull_there(answer),
     }
+
+
+def _numbers(values: dict[str, float | None], decimals: int = 3) -> dict[str, str]:
+    return {name: f"{value:.{decimals}f}" for name, value in values.items() if value is not None}
 
 
 def _structure_of(candidate: Candidate) -> str:
@@ -149,11 +159,11 @@ def _structure_of(candidate: Candidate) -> str:
 
 def _hull_there(answer: Stability) -> str:
     if not answer.decomposition:
-        return "the learned hull"
+        return "the learned hull" if answer.hull_model else "the computed phases"
+    if answer.verdict == "stable" and answer.energy_source != "given":
+        return "itself, a known stable phase"
     if not (answer.reference and answer.reference.is_stable):
         return " + ".join(product.formula for product in answer.decomposition)
-    if answer.energy_source == "reference":
-        return "itself, a known stable phase"
     return f"the best known {answer.reference.formula}"
 
 

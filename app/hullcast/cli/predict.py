@@ -1,13 +1,16 @@
 """`hullcast predict`."""
 
 import math
+from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from hullcast.cli.inputs import formulas_and_files, results_of
+from hullcast.cli.inputs import formula_or_path, items_of, results_of
+from hullcast.cli.options import Cores, Model, SoftModes
 from hullcast.cli.output import CsvFlag, JsonFlag, check_one_format, print_results
+from hullcast.io.files import FileReader
 from hullcast.prediction.results import Failure, Prediction, Results, Stability
 from hullcast.prediction.tasks import FormationEnergyTask, StabilityTask, Task
 
@@ -26,7 +29,7 @@ def predict(
     energy: Annotated[
         float | None, typer.Option(help="Your own formation energy in eV/atom. Implies --ehull.")
     ] = None,
-    model: Annotated[str | None, typer.Option(help="By default, the most accurate.")] = None,
+    model: Model = None,
     relax: Annotated[
         bool | None,
         typer.Option(
@@ -35,6 +38,8 @@ def predict(
             show_default=False,
         ),
     ] = None,
+    follow_soft_modes: SoftModes = False,
+    cores: Cores = None,
     sort: Annotated[
         bool, typer.Option("--sort", help="The likeliest stable first, or the lowest energy.")
     ] = False,
@@ -43,24 +48,28 @@ def predict(
 ) -> None:
     """Predict formation energies without a server. Exits with 1 if any input fails."""
     check_one_format(as_json, as_csv)
-    items = [item for text in inputs for item in formulas_and_files(text)]
+    given = list(map(formula_or_path, inputs))
     options = {
         "space_group": space_group,
         "point_group": point_group,
         "crystal_system": crystal_system,
-        "formation_energy_per_atom": energy,
     }
-    fields = {name: value for name, value in options.items() if value is not None}
-    if fields and any(isinstance(item, Path) for item in items):
-        raise typer.BadParameter(
-            "Symmetry and energy options are for formulas. A table has columns for them."
-        )
-    if energy is not None and len(items) > 1:
-        raise typer.BadParameter("--energy is for one formula.")
+    fields: dict[str, object] = {name: v for name, v in options.items() if v is not None}
+    if fields and any(isinstance(one, Path) for one in given):
+        raise typer.BadParameter("Symmetry options are for formulas. A table has columns for them.")
     task: type[Task[Prediction]] = (
         StabilityTask if ehull or energy is not None else FormationEnergyTask
     )
-    results = Results(results_of(task, items, {"model": model, "relax": relax, **fields}))
+    how = {"model": model, "relax": relax, "follow_soft_modes": follow_soft_modes}
+    if energy is not None:
+        fields["formation_energy_per_atom"] = energy
+    reader = FileReader(task.request_type, how | fields)
+    items = items_of(given, reader)
+    if energy is not None:
+        if len(first := list(islice(items, 2))) > 1:
+            raise typer.BadParameter("--energy is for one formula or structure.")
+        items = iter(first)
+    results = Results(results_of(task, items, cores), passed_over=reader.passed_over)
     if sort:
         results.sort(key=_rank)
     print_results(results, as_json=as_json, as_csv=as_csv)
@@ -71,5 +80,5 @@ def _rank(result: Prediction | Failure) -> tuple[float, float]:
     if isinstance(result, Failure):
         return math.inf, 0.0
     if isinstance(result, Stability):
-        return -result.probability_stable, result.hull_distance
+        return result.rank
     return result.formation_energy_per_atom, 0.0

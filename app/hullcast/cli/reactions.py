@@ -2,19 +2,17 @@
 
 from contextlib import closing
 from functools import partial
-from itertools import islice
-from pathlib import Path
 from typing import Annotated
 
 import typer
 from tabulate import tabulate
 
-from hullcast.cli.inputs import formulas_and_files
+from hullcast.cli.inputs import formula_or_path, items_of
 from hullcast.cli.options import Picture, write_image
 from hullcast.cli.output import JsonFlag, print_data, print_notices, printable
-from hullcast.core.errors import InputError, quote
-from hullcast.io.files import path_items
-from hullcast.io.items import request_item
+from hullcast.core.errors import quote
+from hullcast.io.files import FileReader
+from hullcast.io.items import only_item
 from hullcast.io.requests import StabilityRequest
 from hullcast.plotting.reactions import draw_reactions, draw_window
 from hullcast.prediction.results import Stability, raise_if_failed
@@ -79,6 +77,8 @@ def window(
         print_data(answer.model_dump_json())
         return
     outcome = f"holds from {_span(answer.window)}" if answer.window else "has no window"
+    if answer.voltage_window:
+        outcome += f" eV, which is {_span(answer.voltage_window)} V"
     typer.echo(printable(f"Against {answer.element}, {answer.formula} {outcome}."))
     rows = [[_span(s.range), f"{s.uptake:+z.3g}", printable(s.equation)] for s in answer.steps]
     typer.echo(tabulate(rows, ["range", "uptake", "reaction"], disable_numparse=True))
@@ -91,18 +91,8 @@ def window(
 
 def _stability(backend: Backend, argument: str, energy: float | None) -> Stability:
     fields = {} if energy is None else {"formation_energy_per_atom": energy}
-    items = (
-        item
-        for given in formulas_and_files(argument)
-        for item in (
-            path_items(given, StabilityRequest, fields)
-            if isinstance(given, Path)
-            else [request_item({"formula": given, **fields}, StabilityRequest)]
-        )
-    )
-    item, *others = islice(items, 2)
-    if others:
-        raise InputError("invalid_request", f"{quote(argument)} holds several materials. Give one.")
+    items = items_of([formula_or_path(argument)], FileReader(StabilityRequest, fields))
+    item = only_item(items, f"Give one, in place of {quote(argument)}.")
     return raise_if_failed(*backend.predict(StabilityTask, [item]))
 
 

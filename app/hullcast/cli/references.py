@@ -30,27 +30,33 @@ def fetch(
         str | None, typer.Option(help="A mirror of the list of computed phases.")
     ] = None,
     if_empty: Annotated[
-        bool, typer.Option("--if-empty", help="Only if there are no sets.")
+        bool, typer.Option("--if-empty", help="Only what a first fetch has not got.")
     ] = False,
 ) -> None:
     """Download the Materials Project's stable phases, and the list of all that it computed."""
     with closing(open_backend()) as backend:
-        if if_empty and backend.references.sets():
+        # Each file counts by itself, since a first run may have got only one of them.
+        sets = [stored.name for stored in backend.references.sets()]
+        if if_empty and sets:
             typer.echo("There are reference sets already.")
         else:
             _report(fetch_references(backend, url))
-            if computed_url or url == public_phases.URL:
-                _report(fetch_computed(backend, computed_url or computed_phases.URL))
-            else:
-                typer.echo("For the list of computed phases too, give --computed-url.", err=True)
+        has_only_own = bool(sets) and public_phases.NAME not in sets
+        if if_empty and (has_only_own or backend.references.computed_list()):
+            return
+        if computed_url or url == public_phases.URL:
+            _report(fetch_computed(backend, computed_url or computed_phases.URL))
+        else:
+            typer.echo("For the list of computed phases too, give --computed-url.", err=True)
 
 
 @app.command("import")
 def import_(
-    file: Annotated[
-        Path,
+    files: Annotated[
+        list[Path],
         typer.Argument(
-            help="A table with formula and formation_energy_per_atom, or the computed phases."
+            help="A table with formula and formation_energy_per_atom; vasprun.xml files, folders "
+            "of them or pymatgen's entries; or the list of computed phases."
         ),
     ],
     name: Annotated[
@@ -61,9 +67,9 @@ def import_(
         typer.Option("--same-scale", help="Vouch for energies that differ from the known ones."),
     ] = False,
 ) -> None:
-    """Add a table of DFT results as a named set. All of it is imported, or none."""
+    """Add DFT results as a named set. All of it is imported, or none."""
     with closing(open_backend()) as backend:
-        _report(import_references(backend, file, name=name, same_scale=same_scale))
+        _report(import_references(backend, *files, name=name, same_scale=same_scale))
 
 
 @app.command("list")

@@ -2,15 +2,25 @@
 
 import re
 from enum import StrEnum
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from hullcast.cli.inputs import files_at, results_of
-from hullcast.cli.output import CsvFlag, JsonFlag, check_one_format, print_results, printable
-from hullcast.discovery.bundles import holds
+from hullcast.cli.inputs import items_of, results_of
+from hullcast.cli.options import Cores, Model, SoftModes
+from hullcast.cli.output import (
+    CsvFlag,
+    JsonFlag,
+    check_one_format,
+    print_results,
+    printable,
+    save_bundle,
+)
+from hullcast.discovery.bundles import holds, relaxed_bundle
+from hullcast.io.files import FileReader
 from hullcast.prediction.results import Failure, RelaxedStructure, Results
 from hullcast.prediction.tasks import RelaxationTask
 
@@ -20,6 +30,7 @@ _LONGEST_NAME = 60
 class CellFormat(StrEnum):
     CIF = "cif"
     POSCAR = "poscar"
+    VASP = "vasp"  # a folder of inputs for each
 
 
 def relax(
@@ -29,22 +40,33 @@ def relax(
         typer.Option(file_okay=False, help="A folder for the relaxed cells. No file is replaced."),
     ] = None,
     cell_format: Annotated[
-        CellFormat, typer.Option("--format", case_sensitive=False, help="Of the files in --out.")
+        CellFormat,
+        typer.Option("--format", case_sensitive=False, help="`vasp` adds INCAR and the rest."),
     ] = CellFormat.CIF,
-    model: Annotated[str | None, typer.Option(help="By default, the most accurate.")] = None,
+    model: Model = None,
+    follow_soft_modes: SoftModes = False,
+    symmetric_cif: Annotated[
+        bool, typer.Option(help="Write each CIF with its space group, on the conventional cell.")
+    ] = False,
+    cores: Cores = None,
     as_json: JsonFlag = False,
     as_csv: CsvFlag = False,
 ) -> None:
     """Relax structures, and say how stable they are. Exits with 1 if any input fails."""
     check_one_format(as_json, as_csv)
-    paths = [path for given in files for path in files_at(given)]
     if out:
         out.mkdir(parents=True, exist_ok=True)
-    results: Results[RelaxedStructure | Failure] = Results()
-    for result in results_of(RelaxationTask, paths, {"model": model}):
+    how = {"model": model, "follow_soft_modes": follow_soft_modes, "symmetric_cif": symmetric_cif}
+    reader = FileReader(RelaxationTask.request_type, how)
+    results: Results[RelaxedStructure | Failure] = Results(passed_over=reader.passed_over)
+    for result in results_of(RelaxationTask, items_of(files, reader), cores):
         results.append(result)
-        if out and isinstance(result, RelaxedStructure):
-            typer.echo(printable(f"Wrote {_write(result, out, cell_format)}"), err=True)
+        if out and isinstance(result, RelaxedStructure) and cell_format != CellFormat.VASP:
+            for cell in result.orderings or [result]:
+                path = _write(cell.model_copy(update={"source": result.source}), out, cell_format)
+                typer.echo(printable(f"Wrote {path}"), err=True)
+    if cell_format == CellFormat.VASP:
+        save_bundle(partial(relaxed_bundle, results), out)
     print_results(results, as_json=as_json, as_csv=as_csv)
     if not (out or as_json or as_csv):
         typer.echo("To keep the relaxed cells, add --out FOLDER.", err=True)

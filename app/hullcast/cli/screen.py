@@ -17,7 +17,7 @@ from hullcast.cli.output import (
 )
 from hullcast.discovery.screen import screen_system
 from hullcast.discovery.structures import predict_structures
-from hullcast.io.requests import ScreenRequest, StructuresRequest, validated
+from hullcast.io.requests import Effort, ScreenRequest, StructuresRequest, validated
 from hullcast.plotting.diagram_data import diagram_of
 from hullcast.plotting.phase_diagram import draw_phase_diagram
 from hullcast.runtime import open_backend
@@ -57,28 +57,33 @@ def screen(
         f"after {found.searched} structure searches."
     )
     print_answer(found, found.candidates, heading, as_json=as_json, as_csv=as_csv)
-    save_bundle(found.bundle(), out)
+    save_bundle(found.bundle, out)
 
 
 def structures(
     formula: str,
     space_group: Annotated[str | None, typer.Option(help="Only structures that have it.")] = None,
     limit: Annotated[int, typer.Option(help="Most structures to show.")] = 5,
-    model: Annotated[str | None, typer.Option(help="By default, the most accurate.")] = None,
+    model: options.Model = None,
+    effort: Annotated[
+        Effort, typer.Option(help="`auto` adds random cells where the known types fail.")
+    ] = "auto",
+    follow_soft_modes: options.SoftModes = True,
     out: options.Out = None,
     as_json: JsonFlag = False,
     as_csv: CsvFlag = False,
 ) -> None:
-    """Find a formula's likeliest crystal structures, among the known structure types."""
+    """Find a formula's likeliest crystal structures."""
     check_one_format(as_json, as_csv)
-    fields = {"formula": formula, "space_group": space_group, "limit": limit, "model": model}
+    fields = {k: value for k, value in locals().items() if k in StructuresRequest.model_fields}
     request = validated(StructuresRequest, fields)
     with closing(open_backend()) as backend:
         found = predict_structures(backend.models, backend.hull_references(), request)
     heading = (
-        f"{found.formula}: {len(found.structures)} distinct structures of {found.tried} tried."
+        f"{found.formula}: {len(found.structures)} distinct structures of {found.tried} tried. "
+        f"The formula's verdict is {found.verdict.replace('_', ' ')}."
     )
     print_answer(found, found.structures, heading, as_json=as_json, as_csv=as_csv)
     if not as_json:
         print_notices(found.warnings)
-    save_bundle(found.bundle(), out)
+    save_bundle(found.bundle, out)

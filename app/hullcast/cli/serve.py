@@ -21,6 +21,8 @@ def serve(
     """Start the service, with its web page at / and Swagger UI at /docs."""
     import uvicorn
 
+    from hullcast.server.connections import ImpatientProtocol
+
     # Bad settings and a missing GPU fail here, once and plainly, and not in every worker.
     app = open_app()
     with ExitStack() as stack:
@@ -30,6 +32,7 @@ def serve(
         uvicorn.run(
             "hullcast.runtime:open_app" if workers > 1 else app,
             factory=workers > 1,
+            http=ImpatientProtocol,
             host=host,
             port=port,
             workers=workers,

@@ -5,19 +5,20 @@ from os import PathLike
 from pathlib import Path
 
 from hullcast.models.registry import Registry
-from hullcast.predictor.system_calls import SystemCalls
+from hullcast.predictor.discovery_calls import DiscoveryCalls
 from hullcast.runtime import open_models
 from hullcast.settings import read_settings
 from hullcast.thermo.own_references import ReferencesLike, read_references
 from hullcast.thermo.references import References
 
 
-class Predictor(SystemCalls):
+class Predictor(DiscoveryCalls):
     """Answers from its own models and references, with no database and no cache.
 
     `models` is a folder that `hullcast-train` wrote, and by default the one in the settings.
-    `references` is a CSV file, a DataFrame or a mapping of formulas to formation energies, or a
-    list of those, which may hold the file of computed phases too. Without any, the hull is learned.
+    `references` is a CSV file, a DataFrame, a mapping of formulas to formation energies, a
+    vasprun.xml, a folder of those, or a computed entry. A list of them may hold the file of
+    computed phases too. Without any, the hull is learned.
     `same_scale` vouches for energies that differ from the expected ones.
 
     >>> predictor = Predictor(references={"MgO": -3.05})

@@ -1,14 +1,15 @@
 """The Python calls that ask about materials one by one. Energies are in eV/atom."""
 
+import logging
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, TypeAlias
 
 from hullcast.core.errors import InputError
-from hullcast.io.files import Options
-from hullcast.io.items import Item, in_chunks
+from hullcast.io.files import FileReader, Options, passed_over_message
+from hullcast.io.items import Item, only_item
 from hullcast.io.objects import (
     MaterialLike,
     as_list,
@@ -19,7 +20,8 @@ from hullcast.io.objects import (
 from hullcast.models.potentials import PotentialModel
 from hullcast.models.registry import POTENTIAL_MODEL, Registry
 from hullcast.prediction.batches import predict
-from hullcast.prediction.questions import check_installed, unsuitable
+from hullcast.prediction.cores import in_parts
+from hullcast.prediction.plans import check_installed, unsuitable
 from hullcast.prediction.results import (
     Failure,
     FormationEnergy,
@@ -30,11 +32,14 @@ from hullcast.prediction.results import (
     raise_if_failed,
 )
 from hullcast.prediction.tasks import FormationEnergyTask, RelaxationTask, StabilityTask, Task
+from hullcast.settings import read_settings
 from hullcast.thermo.references import References
 
 if TYPE_CHECKING:
     from ase.calculators.calculator import Calculator
     from pandas import DataFrame
+
+logger = logging.getLogger(__name__)
 
 Materials: TypeAlias = "Iterable[MaterialLike] | DataFrame | MaterialLike"
 
@@ -60,6 +65,7 @@ class MaterialCalls(ABC):
         crystal_system: str | None = None,
         model: str | None = None,
         relax: bool | None = None,
+        follow_soft_modes: bool | None = None,
     ) -> FormationEnergy:
         """The formation energy of a formula, a pymatgen or ASE object, or a file's one structure.
 
@@ -70,7 +76,12 @@ class MaterialCalls(ABC):
         'symmetry'
         """
         symmetry = _symmetry(space_group, point_group, crystal_system)
-        fields = {"formula": formula, "cif": cif, "model": model, "relax": relax, **symmetry}
+        fields = {
+            "formula": formula,
+            "cif": cif,
+            **symmetry,
+            **_how(model, relax, follow_soft_modes),
+        }
         return self._one(FormationEnergyTask, material, fields)
 
     def predict_ehull(
@@ -86,6 +97,7 @@ class MaterialCalls(ABC):
         formation_energy_per_atom: float | None = None,
         model: str | None = None,
         relax: bool | None = None,
+        follow_soft_modes: bool | None = None,
     ) -> Stability:
         """The distance to the hull, and the chance of being stable.
 
@@ -96,7 +108,12 @@ class MaterialCalls(ABC):
         'given'
         """
         symmetry = _symmetry(space_group, point_group, crystal_system)
-        fields = {"formula": formula, "cif": cif, "model": model, "relax": relax, **symmetry}
+        fields = {
+            "formula": formula,
+            "cif": cif,
+            **symmetry,
+            **_how(model, relax, follow_soft_modes),
+        }
         energy = {"formation_energy_per_atom": formation_energy_per_atom}
         return self._one(StabilityTask, material, fields | energy)
 
@@ -108,6 +125,8 @@ class MaterialCalls(ABC):
         cif: str | None = None,
         formation_energy_per_atom: float | None = None,
         model: str | None = None,
+        follow_soft_modes: bool | None = None,
+        symmetric_cif: bool | None = None,
     ) -> RelaxedStructure:
         """The cell that a structure relaxes to, within its symmetry, and that cell's stability.
 
@@ -118,7 +137,8 @@ class MaterialCalls(ABC):
         (True, 19)
         """
         fields = {"cif": cif, "formation_energy_per_atom": formation_energy_per_atom}
-        return self._one(RelaxationTask, structure, fields | {"model": model})
+        how = _how(model, None, follow_soft_modes) | {"symmetric_cif": symmetric_cif}
+        return self._one(RelaxationTask, structure, fields | how)
 
     def predict_formation_energy_batch(
         self,
@@ -126,18 +146,21 @@ class MaterialCalls(ABC):
         *,
         model: str | None = None,
         relax: bool | None = None,
+        follow_soft_modes: bool | None = None,
         progress: bool = True,
+        cores: int | None = None,
     ) -> Results[FormationEnergy | Failure]:
         """In order, with a `Failure` in place of a bad item. A file may give many results.
+
+        A long batch uses every core, or as many as `cores` says.
 
         >>> import hullcast
         >>> results = hullcast.predict_formation_energy_batch(["NaCl", "Xx"])
         >>> [type(result).__name__ for result in results]
         ['FormationEnergy', 'Failure']
         """
-        return self._many(
-            FormationEnergyTask, materials, {"model": model, "relax": relax}, progress
-        )
+        how = _how(model, relax, follow_soft_modes)
+        return self._many(FormationEnergyTask, materials, how, progress, cores)
 
     def predict_ehull_batch(
         self,
@@ -145,7 +168,9 @@ class MaterialCalls(ABC):
         *,
         model: str | None = None,
         relax: bool | None = None,
+        follow_soft_modes: bool | None = None,
         progress: bool = True,
+        cores: int | None = None,
     ) -> Results[Stability | Failure]:
         """In order, with a `Failure` in place of a bad item. A table's own columns come back.
 
@@ -156,10 +181,18 @@ class MaterialCalls(ABC):
         >>> answers[answers.probability_stable > 0.5].id.tolist()
         [7]
         """
-        return self._many(StabilityTask, materials, {"model": model, "relax": relax}, progress)
+        how = _how(model, relax, follow_soft_modes)
+        return self._many(StabilityTask, materials, how, progress, cores)
 
     def relax_batch(
-        self, structures: Materials, *, model: str | None = None, progress: bool = True
+        self,
+        structures: Materials,
+        *,
+        model: str | None = None,
+        follow_soft_modes: bool | None = None,
+        symmetric_cif: bool | None = None,
+        progress: bool = True,
+        cores: int | None = None,
     ) -> Results[RelaxedStructure | Failure]:
         """As `relax`, and several times faster for small cells, since they relax together.
 
@@ -169,7 +202,8 @@ class MaterialCalls(ABC):
         >>> [result.relaxation.space_group for result in results]
         [225, 227]
         """
-        return self._many(RelaxationTask, structures, {"model": model}, progress)
+        how = _how(model, None, follow_soft_modes) | {"symmetric_cif": symmetric_cif}
+        return self._many(RelaxationTask, structures, how, progress, cores)
 
     def calculator(self, model: str = POTENTIAL_MODEL) -> "Calculator":
         """A potential as an ASE calculator, with uncorrected PBE(+U) total energies in eV.
@@ -199,36 +233,52 @@ class MaterialCalls(ABC):
             material, given = given, {}
         elif "formula" in given:
             raise InputError("invalid_request", "Give either a material or `formula`, not both.")
-        item, *others = islice(object_items(material, task.request_type, given), 2)
-        if others:
-            detail = "That holds several materials. Pass it to the call whose name ends in _batch."
-            raise InputError("invalid_request", detail)
+        items = object_items(material, FileReader(task.request_type, given))
+        item = only_item(items, "Pass it to the call whose name ends in _batch.")
         return raise_if_failed(*self._predict(task, [item]))
 
     def _many(
-        self, task: type[Task[PredictionT]], materials: Materials, fields: Options, progress: bool
+        self,
+        task: type[Task[PredictionT]],
+        materials: Materials,
+        fields: Options,
+        progress: bool,
+        cores: int | None,
     ) -> Results[PredictionT | Failure]:
+        reader = FileReader(task.request_type, _without_none(fields))
+        items, total = listed_items(materials, reader)
+        results = list(self._answers(task, items, total, progress, cores))
+        if reader.passed_over:
+            logger.warning("%s", passed_over_message(reader.passed_over))
+        return Results(
+            results, materials.index if is_data_frame(materials) else None, reader.passed_over
+        )
+
+    def _answers(
+        self,
+        task: type[Task[PredictionT]],
+        items: Iterable[Item],
+        total: int | None,
+        progress: bool,
+        cores: int | None,
+    ) -> Iterator[PredictionT | Failure]:
         from tqdm.auto import tqdm  # in a notebook, importing it loads the widgets
 
-        kind, options, index = task.request_type, _without_none(fields), None
-        total: int | None
-        if is_data_frame(materials):
-            items, total, index = (
-                frame_items(materials, kind, options),
-                len(materials),
-                materials.index,
-            )
-        else:
-            listed = as_list(materials)
-            items = (item for material in listed for item in object_items(material, kind, options))
-            # A file may hold any number of materials.
-            total = None if any(isinstance(m, PathLike) for m in listed) else len(listed)
-        results: list[PredictionT | Failure] = []
-        with tqdm(total=total, unit="material", delay=1, leave=False, disable=not progress) as bar:
-            for chunk in in_chunks(items):
-                results += self._predict(task, chunk)
-                bar.update(len(chunk))
-        return Results(results, index)
+        cores = read_settings().cores if cores is None else cores
+        results = in_parts(partial(self._predict, task), items, self.models.atoms_at_once, cores)
+        yield from tqdm(
+            results, total=total, unit="material", delay=1, leave=False, disable=not progress
+        )
+
+
+def listed_items(materials: Materials, reader: FileReader) -> tuple[Iterator[Item], int | None]:
+    """With their number, where that is known before they are read."""
+    if is_data_frame(materials):
+        return frame_items(materials, reader), len(materials)
+    listed = as_list(materials)
+    items = (item for material in listed for item in object_items(material, reader))
+    # A file may hold any number of materials.
+    return items, None if any(isinstance(m, PathLike) for m in listed) else len(listed)
 
 
 def _symmetry(
@@ -239,6 +289,12 @@ def _symmetry(
         "point_group": point_group,
         "crystal_system": crystal_system,
     }
+
+
+def _how(
+    model: str | None, relax: bool | None, follow_soft_modes: bool | None
+) -> dict[str, object]:
+    return {"model": model, "relax": relax, "follow_soft_modes": follow_soft_modes}
 
 
 def _without_none(fields: Mapping[str, object]) -> dict[str, object]:

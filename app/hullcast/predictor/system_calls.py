@@ -7,7 +7,7 @@ from hullcast.discovery.results import Screen, Structures
 from hullcast.discovery.screen import screen_system
 from hullcast.discovery.structures import predict_structures
 from hullcast.io.objects import MaterialLike, as_list, cell_text, system_of
-from hullcast.io.requests import ScreenRequest, StructuresRequest, validated
+from hullcast.io.requests import Effort, ScreenRequest, StructuresRequest, validated
 from hullcast.io.systems import read_system
 from hullcast.prediction.results import Stability
 from hullcast.prediction.tasks import StabilityTask
@@ -30,10 +30,12 @@ class SystemCalls(MaterialCalls):
         space_group: int | str | None = None,
         limit: int = 5,
         model: str | None = None,
+        effort: Effort = "auto",
+        follow_soft_modes: bool = True,
     ) -> Structures:
-        """A formula's likeliest structures of known types: relaxed, distinct, and lowest first.
+        """A formula's likeliest structures: relaxed, distinct, and the best first.
 
-        A better structure of an unknown type may exist.
+        It tries the known types and then, as `effort` says, random cells. A better one may exist.
 
         >>> import hullcast
         >>> best = hullcast.predict_structures("MgAl2O4", limit=1).structures[0]
@@ -41,6 +43,7 @@ class SystemCalls(MaterialCalls):
         ('spinel', 227)
         """
         fields = {"space_group": space_group, "limit": limit, "model": model}
+        fields |= {"effort": effort, "follow_soft_modes": follow_soft_modes}
         request = validated(StructuresRequest, {"formula": cell_text(formula), **fields})
         return predict_structures(self.models, self.references, request)
 

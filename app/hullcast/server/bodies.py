@@ -10,7 +10,7 @@ from starlette.datastructures import FormData, UploadFile
 from starlette.exceptions import HTTPException
 
 from hullcast.core.errors import InputError, UnavailableError, check_limit
-from hullcast.core.limits import REQUEST_BYTES, REQUEST_MATERIALS
+from hullcast.core.limits import REQUEST_BYTES, REQUEST_MATERIALS, Limits
 from hullcast.io.items import check_material_count
 from hullcast.io.json_size import has_more_values
 
@@ -19,7 +19,7 @@ STALL_SECONDS = 15.0
 _SLOWEST_BYTES_PER_SECOND = 20_000
 # In all the requests of one process. A small body is let in regardless.
 _HELD_BYTES, _SMALL_BODY_BYTES = 2 * REQUEST_BYTES + 1024**2, 256 * 1024
-_MOST_JSON_VALUES = 12 * REQUEST_MATERIALS  # more than a full batch has
+_JSON_VALUES_PER_MATERIAL = 12  # more than a request for one has
 _TAIL_BYTES = 4096
 # What Swagger UI and browsers send for a slot in which no file was chosen.
 _EMPTY_SLOTS = ("", "string")
@@ -32,8 +32,9 @@ class BodyBudget:
 
 
 class LimitedRequest(Request):
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, limits: Limits) -> None:
         super().__init__(request.scope, request.receive)
+        self._limits = limits
         self.is_read = False
         self._budget: BodyBudget = request.app.state.body_budget
         self._size, self._tail = 0, b""
@@ -43,7 +44,7 @@ class LimitedRequest(Request):
 
     async def stream(self) -> AsyncGenerator[bytes, None]:
         declared = self.headers.get("content-length", "")
-        _check_size(int(declared[:30]) if declared.isdecimal() else 0)
+        self._check_size(int(declared[:30]) if declared.isdecimal() else 0)
         loop, chunks = asyncio.get_running_loop(), super().stream()
         start = loop.time()
         while True:
@@ -61,10 +62,9 @@ class LimitedRequest(Request):
             yield chunk
 
     async def json(self) -> Any:
-        if has_more_values(await self.body(), _MOST_JSON_VALUES):
-            detail = (
-                f"The request holds far more than the limit of {REQUEST_MATERIALS:,} materials."
-            )
+        most = self._limits.materials
+        if has_more_values(await self.body(), _JSON_VALUES_PER_MATERIAL * most):
+            detail = f"The request holds far more than the limit of {most:,} materials."
             raise InputError("too_large", detail)
         return await super().json()
 
@@ -85,10 +85,14 @@ class LimitedRequest(Request):
         self._size += len(chunk)
         self._budget.held += len(chunk)
         self._tail = (self._tail + chunk[-_TAIL_BYTES:])[-_TAIL_BYTES:]
-        _check_size(self._size)
-        if self._size > _SMALL_BODY_BYTES and self._budget.held > _HELD_BYTES:
+        self._check_size(self._size)
+        most_held = _HELD_BYTES + self._limits.bytes - REQUEST_BYTES
+        if self._size > _SMALL_BODY_BYTES and self._budget.held > most_held:
             detail = "The service is busy with other large requests. Try again in 10 s."
             raise UnavailableError("overloaded", detail, retry_seconds=10)
+
+    def _check_size(self, size: int) -> None:
+        check_limit(size, self._limits.bytes, "The request", "bytes or more", "Send it in parts.")
 
     def _check_whole(self) -> None:
         """The parser drops, without a word, a last file whose end never came."""
@@ -109,7 +113,3 @@ def _without_empty_slots(form: FormData) -> FormData:
         detail = "Choose one or more files. With curl, write -F files=@my.cif, with the @."
         raise InputError("invalid_request", detail)
     return kept
-
-
-def _check_size(size: int) -> None:
-    check_limit(size, REQUEST_BYTES, "The request", "bytes or more", "Send it in parts.")

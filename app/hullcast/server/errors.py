@@ -8,7 +8,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from hullcast.core.errors import ErrorCode, InputError, UnavailableError
+from hullcast.core.errors import OUT_OF_MEMORY, ErrorCode, InputError, UnavailableError
 from hullcast.io.requests import invalid_request
 from hullcast.prediction.results import Problem
 from hullcast.storage.database import DatabaseError
@@ -55,6 +55,11 @@ def add_error_handlers(app: FastAPI) -> None:
     @app.exception_handler(UnavailableError)
     async def unavailable(_: Request, error: UnavailableError) -> Response:
         return problem_reply(503, error.code, str(error), {"Retry-After": str(error.retry_seconds)})
+
+    @app.exception_handler(MemoryError)
+    async def without_memory(request: Request, _: MemoryError) -> Response:
+        logger.warning("%s", OUT_OF_MEMORY)
+        return await unavailable(request, UnavailableError("out_of_memory", OUT_OF_MEMORY, 30))
 
     @app.exception_handler(DatabaseError)
     async def without_database(request: Request, error: DatabaseError) -> Response:

@@ -104,3 +104,9 @@ ROUGH_CELLS = _examples(
         }
     }
 )
+SUBSTITUTIONS = _examples(
+    {
+        "Other alkali metals": {"cif": ROCK_SALT_CIF, "replace": {"Na": "alkali metals"}},
+        "A mixing curve": {"cif": ROCK_SALT_CIF, "replace": {"Cl": "Br"}, "fractions": [0.25, 0.5]},
+    }
+)

@@ -7,6 +7,7 @@ from typing import Any
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
 
+from hullcast.core.limits import JOB, REQUEST
 from hullcast.server.bodies import LimitedRequest
 
 # Quick requests are answered before anything watches them.
@@ -15,11 +16,13 @@ _CLIENT_LEFT = 499  # as nginx logs it
 
 
 class LimitedRoute(APIRoute):
+    limits = REQUEST
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle, has_body = super().get_route_handler(), self.body_field is not None
 
         async def limited(given: Request) -> Response:
-            request = LimitedRequest(given)
+            request = LimitedRequest(given, self.limits)
             watch = _Watch(request, has_body)
             try:
                 return await handle(request)
@@ -33,6 +36,10 @@ class LimitedRoute(APIRoute):
                 request.release()
 
         return limited
+
+
+class LargeRoute(LimitedRoute):
+    limits = JOB
 
 
 class _Watch:

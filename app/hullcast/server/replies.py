@@ -7,6 +7,7 @@ from fastapi import Query, Request, Response
 from pydantic import BaseModel
 
 from hullcast.discovery.bundles import Bundle, file_stem
+from hullcast.discovery.triage import Triage
 from hullcast.plotting.figures import ImageFormat
 from hullcast.prediction.results import Results, RowResult
 
@@ -17,12 +18,12 @@ _MEDIA_TYPES = {
     "png": "image/png",
     "svg": "image/svg+xml",
 }
-_FORMAT = Query(alias="format", description="By default, the media type that is accepted")
+FORMAT = Query(alias="format", description="By default, the media type that is accepted")
 
 FormatT = TypeVar("FormatT", bound=str)
-TableFormat = Annotated[Literal["json", "csv"] | None, _FORMAT]
-BundleFormat = Annotated[Literal["json", "csv", "zip"] | None, _FORMAT]
-PlotFormat = Annotated[Literal["json", "png", "svg"] | None, _FORMAT]
+TableFormat = Annotated[Literal["json", "csv"] | None, FORMAT]
+BundleFormat = Annotated[Literal["json", "csv", "zip"] | None, FORMAT]
+PlotFormat = Annotated[Literal["json", "png", "svg"] | None, FORMAT]
 
 
 def also_as(*formats: str) -> dict[int | str, dict[str, Any]]:
@@ -38,13 +39,27 @@ def chosen_format(
     return given or next((name for name in others if _MEDIA_TYPES[name] == accepted), default)
 
 
-def json_reply(result: BaseModel, status: int = 200) -> Response:
+def json_reply(result: BaseModel, status: int = 200, *, with_columns: bool = False) -> Response:
     """Lets a lane write the JSON, which FastAPI would check again and write on the event loop."""
-    return Response(result.model_dump_json(), status, media_type="application/json")
+    if with_columns and isinstance(result, Triage):
+        rest = result.model_dump(mode="json", exclude={"results"})
+        text = Results(result.results).to_json(with_columns=True, **rest)
+    else:
+        text = result.model_dump_json()
+    return Response(text, status, media_type="application/json")
+
+
+def started_reply(request: Request, job: BaseModel, job_id: str) -> Response:
+    reply = json_reply(job, 202)
+    reply.headers["Location"] = f"{request.scope['root_path']}/jobs/{job_id}"
+    return reply
 
 
 def csv_reply(results: Iterable[RowResult], name: str) -> Response:
-    return _file_reply(Results(results).to_csv().encode(), name, "csv", "attachment")
+    reply = _file_reply(Results(results).to_csv().encode(), name, "csv", "attachment")
+    if isinstance(results, Results) and results.passed_over:
+        reply.headers["Hullcast-Passed-Over"] = str(len(results.passed_over))
+    return reply
 
 
 def zip_reply(bundle: Bundle) -> Response:

@@ -8,6 +8,7 @@ from fastapi import Request
 from hullcast.io.items import request_items, within_limits
 from hullcast.io.requests import MaterialRequest
 from hullcast.jobs.runner import JobRunner
+from hullcast.models.sessions import CUDA
 from hullcast.prediction.results import Failure, PredictionT, raise_if_failed
 from hullcast.prediction.tasks import FormationEnergyTask, RelaxationTask, StabilityTask, Task
 from hullcast.server.lanes import Lane, SharedLane
@@ -25,14 +26,16 @@ class SingleRequests(Generic[PredictionT]):
             return backend.predict(task, within_limits(request_items(requests, task.request_type)))
 
         self._formulas = SharedLane(work, run_size=256, places=1024)
-        self._small_cells = SharedLane(work, run_size=16, places=128)
+        # A GPU pays only for long runs.
+        cells = 256 if backend.models.provider == CUDA else 32
+        self._small_cells = SharedLane(work, run_size=cells, places=4 * cells)
         self._large_cells = SharedLane(work, run_size=1, places=128)
 
     async def answer(self, request: MaterialRequest) -> PredictionT:
         if request.cif is None:
             lane = self._formulas
         else:
-            is_small = len(request.cif) <= _SMALL_CIF_CHARACTERS
+            is_small = len(request.cif) <= _SMALL_CIF_CHARACTERS and not request.follow_soft_modes
             lane = self._small_cells if is_small else self._large_cells
         return raise_if_failed(await lane.run(request))
 

@@ -1,14 +1,16 @@
-"""Campaigns: screens of many systems, which run in the background."""
+"""Jobs, which run in the background: campaigns of many screens, and triages."""
 
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Query, Request, Response
 
+from hullcast.core.errors import check_limit
 from hullcast.core.limits import SCREEN_RESULTS
 from hullcast.io.requests import CampaignRequest
-from hullcast.jobs import campaigns
-from hullcast.jobs.results import Job, JobResults, Jobs, campaign_bundle
+from hullcast.jobs import campaigns, triage
+from hullcast.jobs.results import Job, JobResults, Jobs, TriageJob, TriageResults, campaign_bundle
 from hullcast.server import examples
+from hullcast.server.batches import ColumnsFlag
 from hullcast.server.errors import PROBLEM_RESPONSES, problem_response
 from hullcast.server.limited_route import LimitedRoute
 from hullcast.server.replies import (
@@ -17,6 +19,7 @@ from hullcast.server.replies import (
     chosen_format,
     csv_reply,
     json_reply,
+    started_reply,
     zip_reply,
 )
 from hullcast.server.service import service_of
@@ -39,12 +42,10 @@ async def submit(
     service = service_of(request)
     job = await service.records.run(lambda: campaigns.submit(service.backend, campaign))
     service.job_runner.wake()
-    reply = json_reply(job, 202)
-    reply.headers["Location"] = f"{request.scope['root_path']}/jobs/{job.id}"
-    return reply
+    return started_reply(request, job, job.id)
 
 
-@router.get("", summary="List the campaigns")
+@router.get("", summary="List the jobs")
 async def jobs(
     request: Request, offset: Offset = 0, limit: Annotated[int, Query(ge=1, le=1000)] = _PAGE
 ) -> Jobs:
@@ -53,8 +54,8 @@ async def jobs(
     return await service.records.run(lambda: campaigns.newest(service.backend, offset, limit))
 
 
-@router.get("/{job_id}", summary="Follow a campaign", responses=_MISSING)
-async def job(job_id: str, request: Request) -> Job:
+@router.get("/{job_id}", summary="Follow a job", responses=_MISSING)
+async def job(job_id: str, request: Request) -> Job | TriageJob:
     """A job's status and progress."""
     service = service_of(request)
     return await service.records.run(lambda: campaigns.find(service.backend, job_id))
@@ -62,8 +63,8 @@ async def job(job_id: str, request: Request) -> Job:
 
 @router.get(
     "/{job_id}/results",
-    summary="Get a campaign's best candidates",
-    response_model=JobResults,
+    summary="Get a job's results",
+    response_model=JobResults | TriageResults,
     responses=_MISSING | also_as("csv", "zip"),
 )
 async def results(
@@ -73,13 +74,25 @@ async def results(
     limit: Annotated[
         int | None, Query(ge=1, le=SCREEN_RESULTS, description=f"{_PAGE}, or all in a download")
     ] = None,
+    survivors: Annotated[bool, Query(description="Of a triage, only these")] = False,
+    columns: ColumnsFlag = False,
     output: BundleFormat = None,
 ) -> Response:
-    """The best candidates so far, most promising first. Their order is final once the job ends."""
+    """A campaign's best candidates so far, most promising first, or a triage's cells in order."""
     service, wanted = service_of(request), chosen_format(request, output, "json", "csv", "zip")
 
     def work() -> Response:
         size = limit or (_PAGE if wanted == "json" else SCREEN_RESULTS)
+        if (stored := campaigns.stored_job(service.backend, job_id)).kind == "triage":
+            only = survivors or wanted == "zip"
+            cells = triage.results(service.backend, stored, offset, size, only_survivors=only)
+            if wanted == "json":
+                return json_reply(cells, with_columns=columns)
+            remedy = "Get them in parts, with `offset` and `limit`."
+            check_limit(0 if limit else cells.total - offset, size, "The job", "results", remedy)
+            return (
+                zip_reply(cells.bundle()) if wanted == "zip" else csv_reply(cells.results, "triage")
+            )
         page = campaigns.results(service.backend, job_id, offset, size)
         if wanted == "json":
             return json_reply(page)
@@ -89,8 +102,8 @@ async def results(
     return await service.records.run(work)
 
 
-@router.post("/{job_id}/cancel", summary="Stop a campaign", responses=_MISSING)
-async def cancel(job_id: str, request: Request) -> Job:
+@router.post("/{job_id}/cancel", summary="Stop a job", responses=_MISSING)
+async def cancel(job_id: str, request: Request) -> Job | TriageJob:
     """Stops a job, and keeps its results so far."""
     service = service_of(request)
     return await service.records.run(lambda: campaigns.cancel(service.backend, job_id))
@@ -98,7 +111,7 @@ async def cancel(job_id: str, request: Request) -> Job:
 
 @router.delete(
     "/{job_id}",
-    summary="Delete a campaign",
+    summary="Delete a job",
     status_code=204,
     responses=_MISSING | {409: problem_response("Still running")},
 )

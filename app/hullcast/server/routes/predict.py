@@ -5,14 +5,16 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Request, Response
 
 from hullcast.io.requests import MaterialRequest, StabilityRequest
-from hullcast.prediction.results import Failure, FormationEnergy, Result, Stability
+from hullcast.prediction.results import Batch, Failure, FormationEnergy, Stability
 from hullcast.prediction.tasks import FormationEnergyTask, StabilityTask
 from hullcast.server import examples
 from hullcast.server.batches import (
+    ColumnsFlag,
     Files,
     FormationEnergyBatch,
     ModelName,
     RelaxFlag,
+    SoftModesFlag,
     StabilityBatch,
     answer_batch,
     answer_files,
@@ -27,11 +29,11 @@ router = APIRouter(
 )
 
 
-class FormationEnergyResults(Result):
+class FormationEnergyResults(Batch):
     results: list[FormationEnergy | Failure]
 
 
-class StabilityResults(Result):
+class StabilityResults(Batch):
     results: list[Stability | Failure]
 
 
@@ -75,13 +77,18 @@ async def formation_energy_files(
     request: Request,
     model: ModelName = None,
     relax: RelaxFlag = None,
+    follow_soft_modes: SoftModesFlag = None,
+    columns: ColumnsFlag = False,
     output: TableFormat = None,
 ) -> Response:
     """The formation energy of each structure or table row in the files.
 
     Each result names its file, and its block or row. In CSV, a table's own columns come back too.
     """
-    return await answer_files(request, FormationEnergyTask, files, output, model, relax)
+    options = {"model": model or None, "relax": relax, "follow_soft_modes": follow_soft_modes}
+    return await answer_files(
+        request, FormationEnergyTask, files, output, options, with_columns=columns
+    )
 
 
 @router.post("/ehull", summary="Predict a material's stability", response_model=Stability)
@@ -122,10 +129,14 @@ async def ehull_files(
     request: Request,
     model: ModelName = None,
     relax: RelaxFlag = None,
+    follow_soft_modes: SoftModesFlag = None,
+    columns: ColumnsFlag = False,
     output: TableFormat = None,
 ) -> Response:
     """The stability of each structure or table row in the files.
 
-    A table's energy column replaces the prediction. In CSV, its own columns come back too.
+    A table's energy column, or a sound VASP run's energy, replaces the prediction.
+    In CSV, its own columns come back too.
     """
-    return await answer_files(request, StabilityTask, files, output, model, relax)
+    options = {"model": model or None, "relax": relax, "follow_soft_modes": follow_soft_modes}
+    return await answer_files(request, StabilityTask, files, output, options, with_columns=columns)

@@ -4,14 +4,21 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Request, Response
 
-from hullcast.io.requests import StabilityRequest
-from hullcast.prediction.results import Failure, RelaxedStructure, Result
+from hullcast.io.requests import RelaxationRequest
+from hullcast.prediction.results import Batch, Failure, RelaxedStructure
 from hullcast.prediction.tasks import RelaxationTask
 from hullcast.server import examples
-from hullcast.server.batches import Files, ModelName, StabilityBatch, answer_batch, answer_files
+from hullcast.server.batches import (
+    Files,
+    ModelName,
+    RelaxationBatch,
+    SoftModesFlag,
+    answer_batch,
+    answer_files,
+)
 from hullcast.server.errors import PROBLEM_RESPONSES
 from hullcast.server.limited_route import LimitedRoute
-from hullcast.server.replies import TableFormat, also_as, json_reply
+from hullcast.server.replies import BundleFormat, also_as, json_reply
 from hullcast.server.service import service_of
 
 router = APIRouter(
@@ -19,13 +26,13 @@ router = APIRouter(
 )
 
 
-class RelaxedStructures(Result):
+class RelaxedStructures(Batch):
     results: list[RelaxedStructure | Failure]
 
 
 @router.post("", summary="Relax a structure", response_model=RelaxedStructure)
 async def relax(
-    structure: Annotated[StabilityRequest, Body(openapi_examples=examples.ROUGH_CELL)],
+    structure: Annotated[RelaxationRequest, Body(openapi_examples=examples.ROUGH_CELL)],
     request: Request,
 ) -> Response:
     """The cell that a CIF relaxes to within its symmetry, as CIF and POSCAR, with its stability."""
@@ -36,14 +43,14 @@ async def relax(
     "/batch",
     summary="Relax many structures",
     response_model=RelaxedStructures,
-    responses=also_as("csv"),
+    responses=also_as("csv", "zip"),
 )
 async def relax_batch(
-    batch: Annotated[StabilityBatch, Body(openapi_examples=examples.ROUGH_CELLS)],
+    batch: Annotated[RelaxationBatch, Body(openapi_examples=examples.ROUGH_CELLS)],
     request: Request,
-    output: TableFormat = None,
+    output: BundleFormat = None,
 ) -> Response:
-    """Many relaxed cells, in order, with an error in place of each bad one."""
+    """Many relaxed cells, in order, with an error in place of each bad one. A zip is for VASP."""
     return await answer_batch(request, RelaxationTask, batch.materials, output)
 
 
@@ -51,10 +58,20 @@ async def relax_batch(
     "/files",
     summary="Relax the structures in files",
     response_model=RelaxedStructures,
-    responses=also_as("csv"),
+    responses=also_as("csv", "zip"),
 )
 async def relax_files(
-    files: Files, request: Request, model: ModelName = None, output: TableFormat = None
+    files: Files,
+    request: Request,
+    model: ModelName = None,
+    follow_soft_modes: SoftModesFlag = None,
+    symmetric_cif: bool | None = None,
+    output: BundleFormat = None,
 ) -> Response:
     """The relaxed cell of each structure in the files."""
-    return await answer_files(request, RelaxationTask, files, output, model)
+    options = {
+        "model": model or None,
+        "follow_soft_modes": follow_soft_modes,
+        "symmetric_cif": symmetric_cif,
+    }
+    return await answer_files(request, RelaxationTask, files, output, options)

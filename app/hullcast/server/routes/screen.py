@@ -39,9 +39,9 @@ async def structures(
     request: Request,
     output: BundleFormat = None,
 ) -> Response:
-    """Builds the likeliest known structure types, relaxes them, and ranks the distinct ones.
+    """Relaxes the likeliest known types, and random cells where those fail, and ranks the results.
 
-    A better structure of an unknown type may exist.
+    A better structure may exist.
     """
     service, wanted = service_of(request), chosen_format(request, output, "json", "csv", "zip")
 

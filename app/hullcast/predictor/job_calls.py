@@ -1,13 +1,18 @@
-"""Campaigns from Python, on this machine or on a server."""
+"""Jobs from Python, on this machine or on a server."""
 
 from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
 
-from hullcast.default_predictor import DEFAULT
-from hullcast.io.requests import CampaignRequest, validated
-from hullcast.jobs.handle import Campaign
+from hullcast.io.objects import as_list
+from hullcast.io.requests import CampaignRequest, TriageOptions, validated
+from hullcast.jobs.handle import Campaign, TriageHandle
 from hullcast.jobs.places import Local, Place, Remote
 from hullcast.jobs.results import Job
+from hullcast.predictor.default import DEFAULT
 from hullcast.settings import read_settings
+
+Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
 
 
 def campaign(
@@ -77,7 +82,52 @@ def list_campaigns(*, url: str | None = None, api_key: str | None = None) -> lis
     >>> hullcast.list_campaigns()[0].id == started.id
     True
     """
-    return _place(url, api_key).newest().jobs
+    return [job for job in _place(url, api_key).newest().jobs if isinstance(job, Job)]
+
+
+def triage_job(
+    files: Paths,
+    *,
+    known: Paths = (),
+    max_hull_distance: float = 0.1,
+    model: str | None = None,
+    follow_soft_modes: bool | None = None,
+    url: str | None = None,
+    api_key: str | None = None,
+    wait: bool = True,
+    progress: bool = True,
+) -> TriageHandle:
+    """As `triage`, for files and folders, in a job that survives a kill.
+
+    With a `url`, that server does the work. `max_hull_distance` is in eV/atom.
+
+    >>> import hullcast, pathlib, tempfile
+    >>> from ase.build import bulk
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     bulk("Cu").write(pathlib.Path(folder, "copper.cif"))
+    ...     hullcast.triage_job(folder).triage().summary.stable
+    1
+    """
+    how = {"model": model, "follow_soft_modes": follow_soft_modes}
+    options = validated(TriageOptions, how | {"max_hull_distance": max_hull_distance})
+    own, others = ([Path(str(p)).expanduser() for p in as_list(given)] for given in (files, known))
+    place = _place(url, api_key)
+    started = TriageHandle(place, place.submit_triage(own, others, options).id)
+    return started.wait(progress=progress) if wait else started
+
+
+def open_triage_job(
+    job_id: str, *, url: str | None = None, api_key: str | None = None
+) -> TriageHandle:
+    """One that was started before. Its `wait` goes on with any work that is left.
+
+    >>> import hullcast
+    >>> hullcast.open_triage_job("0" * 32)  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    hullcast.core.errors.InputError: There is no job ...
+    """
+    place = _place(url, api_key)
+    return TriageHandle(place, place.find(job_id).id)
 
 
 def _place(url: str | None, api_key: str | None) -> Place:
