@@ -17,11 +17,12 @@ export interface Call {
   method?: "POST" | "DELETE";
   body?: object;
   signal?: AbortSignal;
+  key?: string | null;
 }
 
 /** Throws an error whose message is the service's own. Paths are relative, for proxies. */
-export async function send(path: string, { method, body, signal }: Call = {}): Promise<Response> {
-  const key = storedKey();
+export async function send(path: string, call: Call = {}): Promise<Response> {
+  const { method, body, signal, key = storedKey() } = call;
   const headers = new Headers(key ? { "X-API-Key": key } : {});
   const isJson = body !== undefined && !(body instanceof FormData);
   if (isJson) headers.set("Content-Type", "application/json");
@@ -43,10 +44,16 @@ export async function ask<Answer>(path: string, call?: Call): Promise<Answer> {
   return (await send(path, call)).json();
 }
 
-export function upload<Answer>(route: string, file: File, signal: AbortSignal) {
+export function upload<Answer>(route: string, files: File[], signal: AbortSignal) {
   const body = new FormData();
-  body.append("files", file);
-  return ask<{ results: (Answer | Schemas["Failure"])[] }>(route, { body, signal });
+  for (const file of files) body.append("files", file);
+  return ask<Answer>(route, { body, signal });
+}
+
+export async function download(name: string, results: object[], format: "csv" | "zip") {
+  const reply = await send(`download?format=${format}`, { body: { name, results } });
+  // Without the mark, Excel misreads UTF-8.
+  save(new Blob([format === "csv" ? "\ufeff" : "", await reply.blob()]), `${name}.${format}`);
 }
 
 export function save(content: Blob | string, name: string) {

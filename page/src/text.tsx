@@ -1,9 +1,15 @@
 /** Numbers, formulas and verdicts in words. */
 import type { Schemas, Stability } from "./api";
 
-// The warnings beside which the chance is no verdict.
-const WITHHELD =
-  /strained_cell|close_contact|sparse_cell|not_converged|collapsed|fell_apart|shallow_minimum|trapped_molecules|energy_scale|differs_from_dft/;
+const VERDICTS: Record<Stability["verdict"], [words: string, tone: "yes" | "maybe" | "no"]> = {
+  stable: ["Stable", "yes"],
+  nearly_stable: ["Nearly stable", "yes"],
+  unstable: ["Not stable", "no"],
+  likely_stable: ["Likely stable", "yes"],
+  uncertain: ["May be stable", "maybe"],
+  likely_unstable: ["Unlikely to be stable", "no"],
+  withheld: ["No verdict", "maybe"],
+};
 
 export function fixed(value: number, decimals = 3): string {
   return (Number(value.toFixed(decimals)) + 0).toFixed(decimals).replace("-", "−");
@@ -49,28 +55,16 @@ export function Equation({ of }: { of: string }) {
   return <Formula of={tidy.replace("->", "→")} />;
 }
 
-export function verdict(answer: Stability): { words: string; tone: "yes" | "maybe" | "no" } {
-  const chance = answer.probability_stable;
-  const isDisordered = answer.warnings.some(({ code }) =>
-    /partial_occupancy|missing_hydrogen/.test(code),
-  );
-  const isWithheld =
-    answer.warnings.some(({ code }) => WITHHELD.test(code)) ||
-    (isDisordered && answer.basis === "formula");
-  const computed = answer.basis === "formula" ? answer.computed?.[0]?.energy_above_hull : null;
-  if (answer.energy_source === "predicted" && computed === 0 && !isDisordered) {
-    return { words: "Stable, by DFT", tone: "yes" };
-  }
-  if (isWithheld) return { words: "No verdict", tone: "maybe" };
-  if (answer.energy_source !== "predicted" && answer.hull_method === "convex-hull") {
-    if (answer.hull_distance < 1e-6 && chance > 0.5) return { words: "Stable", tone: "yes" };
-    return chance > 0.5
-      ? { words: "Nearly stable", tone: "yes" }
-      : { words: "Not stable", tone: "no" };
-  }
-  if (chance >= 0.8) return { words: "Likely stable", tone: "yes" };
-  if (chance >= 0.35) return { words: "May be stable", tone: "maybe" };
-  return { words: "Unlikely to be stable", tone: "no" };
+export const verdictWords = (answer: Pick<Stability, "verdict">) => VERDICTS[answer.verdict][0];
+
+export function Verdict({ of }: { of: Pick<Stability, "verdict"> }) {
+  return <span class={`verdict ${VERDICTS[of.verdict][1]}`}>{verdictWords(of)}</span>;
+}
+
+/** Only of a prediction. DFT's own verdict has no chance to it. */
+export function chanceOf({ verdict, probability_stable }: Stability): string | undefined {
+  const isExact = ["stable", "nearly_stable", "unstable"].includes(verdict);
+  return isExact || probability_stable === null ? undefined : percent(probability_stable);
 }
 
 export function isComputed(answer: Stability): boolean | undefined {

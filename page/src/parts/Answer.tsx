@@ -1,8 +1,19 @@
 /** One material's stability: the verdict first, then what it rests on. */
 import type { ComponentChildren } from "preact";
+import { useEffect } from "preact/hooks";
 import type { Stability } from "../api";
 import { HullGauge } from "../plots/HullGauge";
-import { Formula, fixed, isComputed, percent, place, verdict, withInterval } from "../text";
+import {
+  chanceOf,
+  Formula,
+  fixed,
+  isComputed,
+  percent,
+  place,
+  Verdict,
+  verdictWords,
+  withInterval,
+} from "../text";
 import { Warnings } from "./Status";
 
 const BASES = {
@@ -11,19 +22,29 @@ const BASES = {
   structure: "a relaxed structure",
   disordered: "random orderings of the structure",
 };
+const SOURCES = {
+  given: "This is from your own energy.",
+  reference: "This is DFT's own result, from the references.",
+  computed: "This is DFT's own result, from the list of computed phases.",
+};
 
 export function Answer({ of, children }: { of: Stability; children?: ComponentChildren }) {
-  const { words, tone } = verdict(of);
+  const chance = chanceOf(of);
+  useEffect(() => {
+    const announcer = document.getElementById("announcer");
+    if (announcer) announcer.textContent = `${of.formula}: ${verdictWords(of)}. ${chance ?? ""}`;
+  }, [of.formula, of.verdict, chance]);
   const isPredicted = of.energy_source === "predicted";
   return (
     <article class="card answer">
       <h2>
-        <Formula of={of.formula} /> <span class={`verdict ${tone}`}>{words}</span>
+        <Formula of={of.formula} /> <Verdict of={of} />
       </h2>
       <p>
-        {isPredicted
-          ? `The chance that DFT finds it stable is ${percent(of.probability_stable)}, going by ${BASES[of.basis]}.`
-          : `This is ${of.energy_source === "given" ? "from your own energy" : "DFT's own result, from the references"}.`}{" "}
+        {of.energy_source === "predicted"
+          ? `This goes by ${BASES[of.basis]}.`
+          : SOURCES[of.energy_source]}{" "}
+        {chance && `The chance that DFT finds it stable is ${chance}. `}
         {place(of.source)}
       </p>
       <HullGauge distance={of.hull_distance} interval={of.hull_distance_interval} />
@@ -34,6 +55,24 @@ export function Answer({ of, children }: { of: Stability; children?: ComponentCh
           {of.hull_method === "learned" && ", from an estimated hull"}
         </dd>
         <Decomposition of={of} />
+        {!!of.stability_margin && (
+          <>
+            <dt>Below its competitors</dt>
+            <dd>{fixed(of.stability_margin)} eV/atom</dd>
+          </>
+        )}
+        {!!of.entropy_temperature && (
+          <>
+            <dt>Mixing entropy makes up for it at</dt>
+            <dd>{of.entropy_temperature} K</dd>
+          </>
+        )}
+        {!("structure_type" in of) && of.relaxation && (
+          <>
+            <dt>Relaxation</dt>
+            <dd>{relaxationWords(of)}</dd>
+          </>
+        )}
         <dt>Computed before?</dt>
         <dd>{computedWords(of)}</dd>
         <dt>Formation energy</dt>
@@ -42,6 +81,8 @@ export function Answer({ of, children }: { of: Stability; children?: ComponentCh
           {isPredicted &&
             typeof of.dft_formation_energy_per_atom === "number" &&
             `, and DFT gives ${fixed(of.dft_formation_energy_per_atom)}`}
+          {typeof of.predicted_formation_energy_per_atom === "number" &&
+            `, and hullcast predicts ${fixed(of.predicted_formation_energy_per_atom)}`}
         </dd>
       </dl>
       <Warnings of={of.warnings} />
@@ -51,8 +92,7 @@ export function Answer({ of, children }: { of: Stability; children?: ComponentCh
 }
 
 function Decomposition({ of }: { of: Stability }) {
-  if (!of.decomposition || (of.energy_source === "reference" && of.reference?.is_stable))
-    return null;
+  if (!of.decomposition || (of.verdict === "stable" && of.energy_source !== "given")) return null;
   if (of.reference?.is_stable) {
     return (
       <>
@@ -76,6 +116,19 @@ function Decomposition({ of }: { of: Stability }) {
       </dd>
     </>
   );
+}
+
+function relaxationWords({ relaxation, space_group }: Stability): string {
+  if (!relaxation) return "";
+  const { volume_change, energy_change, soft_mode_gain, space_group: end } = relaxation;
+  const modes = soft_mode_gain
+    ? `Soft modes gave ${fixed(soft_mode_gain)} of that.`
+    : "No soft mode was found.";
+  return [
+    `The volume changed by ${fixed(100 * volume_change, 1)}%, and the energy by ${fixed(energy_change)} eV/atom.`,
+    typeof soft_mode_gain === "number" ? modes : "",
+    end === space_group ? "" : `The space group went from ${space_group} to ${end}.`,
+  ].join(" ");
 }
 
 function computedWords(answer: Stability): string {

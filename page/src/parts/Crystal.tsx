@@ -1,11 +1,13 @@
 /** A cell that turns in 3D, with its legend and its files. */
 import type { GLViewer } from "3dmol";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { type Cell, save } from "../api";
+import { ask, type Cell, download, type Schemas, save } from "../api";
 import { type Scene, sceneOf } from "../plots/scene";
+import { useWork } from "../work";
+import { Status } from "./Status";
 
 // Okabe and Ito's, which the colour-blind can tell apart.
-const COLOURS = [
+export const COLOURS = [
   "#d55e00",
   "#0072b2",
   "#f0e442",
@@ -30,14 +32,20 @@ export function Crystal({ of }: { of: Cell }) {
   const [hasFailed, setHasFailed] = useState(false);
   // The last element is usually the anion, which is red by custom.
   const symbols = Object.keys(of.composition);
-  const scene = useMemo(() => sceneOf(of.poscar, symbols.at(-1)), [of.poscar]);
+  const work = useWork(of.cif, (signal) =>
+    ask<Schemas["ConventionalCell"]>("conventional-cell", { body: { cif: of.cif }, signal }),
+  );
+  const cell = work.answer;
+  const scene = useMemo(() => cell && sceneOf(cell.poscar, symbols.at(-1)), [cell]);
+  const [asked, setAsked] = useState<object>();
+  const packing = useWork(asked, () => download(of.formula, [of], "zip"));
   const colours = new Map(
     symbols.toReversed().map((symbol, place) => [symbol, COLOURS[place % COLOURS.length]]),
   );
 
   useEffect(() => {
     const parent = frame.current;
-    if (!parent) return;
+    if (!parent || !scene) return;
     shared ??= openViewer(parent);
     shared
       .then(({ box, viewer }) => {
@@ -78,14 +86,18 @@ export function Crystal({ of }: { of: Cell }) {
             </li>
           ))}
         </ul>
-        Space group {of.relaxation.space_group_symbol ?? "unknown"}, with {scene.cellAtoms} atoms in
-        a cell of {scene.edgeLengths.map((length) => length.toFixed(2)).join(" × ")} Å.
+        {cell &&
+          `Space group ${of.relaxation.space_group_symbol ?? "unknown"}, with ${cell.atoms} atoms in a conventional cell of ${cell.lengths.map((length) => length.toFixed(2)).join(" × ")} Å, at ${cell.angles.map((angle) => `${+angle.toFixed(1)}°`).join(", ")}.`}
+        {[work, packing].map((one) => one.error && <Status key={one.error} work={one} doing="" />)}
         <div class="tools">
           <button type="button" onClick={() => save(of.cif, `${of.formula}.cif`)}>
             Download CIF
           </button>
           <button type="button" onClick={() => save(of.poscar, `${of.formula}.vasp`)}>
             Download POSCAR
+          </button>
+          <button type="button" onClick={() => setAsked({})}>
+            Download VASP inputs
           </button>
         </div>
       </figcaption>

@@ -1,21 +1,27 @@
 import type { ComponentChildren } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { href, type Query } from "../routes";
 import { Formula } from "../text";
+
+/** What the view's form holds now. */
+export function typed(): Query {
+  const fields = [...new FormData(document.forms[0])];
+  return Object.fromEntries(fields.map(([name, value]) => [name, `${value}`.trim()]));
+}
 
 export function Form(props: {
   action: string;
   onSubmit(fields: Query): void;
   children: ComponentChildren;
 }) {
+  const form = useRef<HTMLFormElement>(null);
+  useLayoutEffect(() => form.current?.querySelector("input")?.focus({ preventScroll: true }), []);
   return (
     <form
+      ref={form}
       onSubmit={(event) => {
         event.preventDefault();
-        const fields = [...new FormData(event.currentTarget)];
-        props.onSubmit(
-          Object.fromEntries(fields.map(([name, value]) => [name, `${value}`.trim()])),
-        );
+        props.onSubmit(typed());
       }}
     >
       {props.children}
@@ -61,10 +67,23 @@ export function Field({ label, value = "", isOptional, onInput, type, ...rest }:
   );
 }
 
-export function Check({ name, label, query }: { name: string; label: string; query: Query }) {
+interface CheckProps {
+  name: string;
+  label: string;
+  query: Query;
+  onChange?(isOn: boolean): void;
+}
+
+export function Check({ name, label, query, onChange }: CheckProps) {
   return (
     <label class="check">
-      <input key={query[name] ?? ""} type="checkbox" name={name} defaultChecked={!!query[name]} />{" "}
+      <input
+        key={query[name] ?? ""}
+        type="checkbox"
+        name={name}
+        defaultChecked={!!query[name]}
+        onChange={({ currentTarget }) => onChange?.(currentTarget.checked)}
+      />{" "}
       {label}
     </label>
   );

@@ -9,10 +9,12 @@ export function KeyForm({ onAccepted }: { onAccepted(): void }) {
   async function check({ key = "" }) {
     // A header can hold nothing else.
     if (!/^[!-~]+$/.test(key)) return setError(WRONG);
-    storeKey(key);
-    await send("models").then(onAccepted, ({ message }: Error) =>
-      setError(message.includes("key") ? WRONG : message),
-    );
+    // Other tabs share the stored key, so only a right one replaces it.
+    await send("models", { key })
+      .then(() => storeKey(key))
+      .then(onAccepted, ({ message }: Error) =>
+        setError(message.includes("key") ? WRONG : message),
+      );
   }
   return (
     <section class="card">

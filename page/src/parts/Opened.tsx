@@ -1,8 +1,10 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef } from "preact/hooks";
+import { amend } from "../routes";
 
 /** A row's details. They take the focus when they open, and give it back when they close. */
-export function Opened({ onClose, children }: { onClose(): void; children: ComponentChildren }) {
+export function Opened({ children }: { children: ComponentChildren }) {
+  const onClose = () => amend({ open: undefined });
   const close = useRef<HTMLButtonElement>(null);
   useEffect(() => {
     const opener = document.activeElement;

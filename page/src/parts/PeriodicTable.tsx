@@ -13,6 +13,12 @@ const ROWS = [
   ". . Ac Th Pa U Np Pu",
 ];
 
+const SYMBOLS = ROWS.join(" ").match(/\w+/g) ?? [];
+
+/** Of the element that this spells, in any case. */
+export const symbolOf = (text: string) =>
+  SYMBOLS.find((symbol) => symbol.toLowerCase() === text.trim().toLowerCase());
+
 export function PeriodicTable({
   system,
   onChange,

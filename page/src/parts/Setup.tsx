@@ -1,18 +1,27 @@
 /** What the service has installed, and how to get what it lacks. */
 import { createContext } from "preact";
-import { useContext } from "preact/hooks";
+import { useContext, useEffect, useState } from "preact/hooks";
 import { ask, type Schemas } from "../api";
-import { useWork } from "../work";
 
 type Installed = Schemas["Models"] & Schemas["Ready"];
 
 export const Setup = createContext<Installed | undefined>(undefined);
 
-export function useSetup(isUnlocked: boolean): Installed | undefined {
-  return useWork(isUnlocked, async (signal) => ({
-    ...(await ask<Schemas["Models"]>("models", { signal })),
-    ...(await ask<Schemas["Ready"]>("health/ready", { signal })),
-  })).answer;
+/** References may be imported at any time, so it looks again at each visit and each return. */
+export function useSetup(visit: string | false): Installed | undefined {
+  const [setup, setSetup] = useState<Installed>();
+  useEffect(() => {
+    if (!visit) return;
+    const look = () =>
+      Promise.all([ask<Schemas["Models"]>("models"), ask<Schemas["Ready"]>("health/ready")]).then(
+        ([models, ready]) => setSetup({ ...models, ...ready }),
+        () => {},
+      );
+    look();
+    addEventListener("focus", look);
+    return () => removeEventListener("focus", look);
+  }, [visit]);
+  return setup;
 }
 
 export function SetupNotices() {
@@ -30,11 +39,6 @@ export function SetupNotices() {
       state === "loaded" && !computed_phases,
       "The list of computed phases is missing, so hullcast can't say what is new.",
       "hullcast references fetch",
-    ],
-    [
-      setup.models.some((model) => !model.installed),
-      "The foundation potential is not installed. It makes structures' energies more accurate.",
-      "hullcast models fetch",
     ],
   ];
   return (

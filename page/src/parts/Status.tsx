@@ -45,7 +45,7 @@ export function Progress(props: { doing: string; value?: number; onCancel(): voi
 export function Warnings({ of }: { of: Pick<Notice, "message">[] }) {
   return (
     <ul class="warnings">
-      {of.map(({ message }) => (
+      {[...new Set(of.map(({ message }) => message))].map((message) => (
         <li key={message}>
           {message} <Suggestion message={message} />
         </li>
@@ -54,20 +54,21 @@ export function Warnings({ of }: { of: Pick<Notice, "message">[] }) {
   );
 }
 
+export const passedOver = (names: string[] = []) =>
+  names.length ? [{ message: `These were passed over: ${names.join(", ")}.` }] : [];
+
 /** A link to the same view, with the service's "Did you mean" in place of what it quotes. */
 function Suggestion({ message }: { message: string }) {
   const { view, query } = useRoute();
   const meant = message.match(/Did you mean (\S+)\?/)?.[1];
   const typed = (message.match(/'(.+?)' (?:can't|is no)/) ?? message.match(/(\S+) was read/))?.[1];
   if (!meant || !typed) return null;
-  const fields = Object.entries(query);
-  const [name, text] =
-    fields.find(([, value]) => value === typed) ??
-    fields.find(([, value]) => value?.includes(typed)) ??
-    [];
+  // The o of Co-o that is meant is the one that stands alone.
+  const word = new RegExp(`(?<![A-Za-z])${typed.replace(/\W/g, "\\$&")}(?![A-Za-z])`);
+  const [name, text] = Object.entries(query).find(([, value]) => word.test(value ?? "")) ?? [];
   if (!name || !text) return null;
   return (
-    <a class="button" href={href(view, { ...query, [name]: text.replace(typed, () => meant) })}>
+    <a class="button" href={href(view, { ...query, [name]: text.replace(word, () => meant) })}>
       Use {meant}
     </a>
   );

@@ -1,85 +1,89 @@
 /** A table that sorts, filters and downloads. */
-import { csvFormatRows } from "d3-dsv";
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { save } from "../api";
+import type { Stability } from "../api";
+import { Downloads } from "./Downloads";
+import { symbolOf } from "./PeriodicTable";
 
 type Value = string | number | undefined;
 
 export interface Column<Row> {
   heading: string;
+  /** What it sorts by. */
   value(row: Row): Value;
-  /** Without it, the column is only in the download. */
+  /** What it says, and what the filter sees. */
+  text(row: Row): string | undefined;
   show?(row: Row): ComponentChildren;
 }
 
 interface Props<Row> {
   name: string;
   rows: Row[];
+  /** With the failed rows, for a download that is not filtered. */
+  whole?: object[];
   columns: Column<Row>[];
   picked?: Row;
   pointed?: Row;
   onPick(row: Row): void;
   onPoint?(row?: Row): void;
-  children?: ComponentChildren;
 }
 
 const PAGE = 100;
 
-export function Table<Row>({ name, rows, columns, picked, pointed, ...props }: Props<Row>) {
+export function Table<Row extends Stability>({
+  name,
+  rows,
+  columns,
+  picked,
+  pointed,
+  ...props
+}: Props<Row>) {
   const [filter, setFilter] = useState("");
-  const [order, setOrder] = useState<{ heading: string; sign: number }>();
+  const [order, setOrder] = useState<{ place: number; sign: number }>();
   const [count, setCount] = useState(PAGE);
-  const shown = columns.filter((column) => column.show);
+  const words = filter.toLowerCase().match(/[^\s,;]+/g) ?? [];
+  // A word that is an element's symbol picks the compounds that hold it.
   const kept = rows.filter((row) =>
-    columns.some(({ value }) => {
-      const cell = value(row);
-      return typeof cell === "string" && cell.toLowerCase().includes(filter.trim().toLowerCase());
-    }),
+    words.every((word) =>
+      word.split("-").every(symbolOf)
+        ? word.split("-").every((part) => `${symbolOf(part)}` in row.composition)
+        : columns.some(({ text }) => text(row)?.toLowerCase().includes(word)),
+    ),
   );
-  const sorted = columns.find(({ heading }) => heading === order?.heading);
-  if (sorted && order) kept.sort((a, b) => compare(sorted.value(a), sorted.value(b), order.sign));
-
-  function download() {
-    const lines = kept.map((row) => columns.map(({ value }) => inert(value(row))));
-    save(
-      `\ufeff${csvFormatRows([columns.map(({ heading }) => heading), ...lines])}`,
-      `${name}.csv`,
-    );
-  }
+  const sorted = order && columns[order.place];
+  if (sorted) kept.sort((a, b) => compare(sorted.value(a), sorted.value(b), order.sign));
+  const whole = words.length ? kept : (props.whole ?? rows);
+  const shown = (column: Column<Row>, row: Row) => (column.show ?? column.text)(row);
   return (
     <section class="card">
       <div class="tools">
         <input
           type="search"
           aria-label="Filter the rows"
-          placeholder="Filter"
+          placeholder="Filter by elements or words"
           value={filter}
           onInput={(event) => setFilter(event.currentTarget.value)}
         />
         <span role="status">
           {kept.length} of {rows.length}
         </span>
-        <button type="button" onClick={download}>
-          Download CSV
-        </button>
-        {props.children}
       </div>
+      <Downloads name={name} rows={sorted ? [...new Set([...kept, ...whole])] : whole} />
       <div class="scroll">
         <table>
           <thead>
             <tr>
-              {shown.map(({ heading }) => {
-                const sign = order?.heading === heading ? order.sign : 0;
+              {columns.map(({ heading }, place) => {
+                const sign = order?.place === place ? order.sign : 0;
                 return (
                   <th
-                    key={heading}
+                    key={place}
                     scope="col"
                     aria-sort={sign ? (sign > 0 ? "ascending" : "descending") : undefined}
                   >
                     <button
                       type="button"
-                      onClick={() => setOrder({ heading, sign: sign > 0 ? -1 : 1 })}
+                      onClick={() => setOrder({ place, sign: sign > 0 ? -1 : 1 })}
                     >
                       {heading}
                     </button>
@@ -97,13 +101,13 @@ export function Table<Row>({ name, rows, columns, picked, pointed, ...props }: P
                 onPointerLeave={() => props.onPoint?.()}
                 onFocusIn={() => props.onPoint?.(row)}
               >
-                {shown.map((column, place) => (
-                  <td key={column.heading}>
+                {columns.map((column, place) => (
+                  <td key={place}>
                     {place ? (
-                      column.show?.(row)
+                      shown(column, row)
                     ) : (
                       <button type="button" class="link" onClick={() => props.onPick(row)}>
-                        {column.show?.(row)}
+                        {shown(column, row)}
                       </button>
                     )}
                   </td>
@@ -126,12 +130,9 @@ export function Table<Row>({ name, rows, columns, picked, pointed, ...props }: P
 function compare(a: Value, b: Value, sign: number): number {
   if (a === undefined || b === undefined) return +(a === undefined) - +(b === undefined);
   return (
-    sign * (typeof a === "number" && typeof b === "number" ? a - b : `${a}`.localeCompare(`${b}`))
+    sign *
+    (typeof a === "number" && typeof b === "number"
+      ? a - b
+      : `${a}`.localeCompare(`${b}`, "en", { numeric: true }))
   );
-}
-
-/** A spreadsheet would run text that starts like a formula, also after a semicolon. */
-function inert(value: Value): string {
-  if (typeof value !== "string") return `${value ?? ""}`;
-  return value.replace(/[\p{Cc}\s]+/gu, " ").replace(/(^|;)([ "]*[=+\-@＝＋－＠])/g, "$1'$2");
 }

@@ -1,7 +1,13 @@
 /** The frame that plots with two axes share. */
 import { type ScaleLinear, scaleLinear } from "d3-scale";
 
-export const SIZE = { width: 560, height: 400 };
+// On a phone a plot is laid out narrower, since shrinking it would shrink its text.
+export const SIZE = {
+  get width() {
+    return Math.max(Math.min(560, innerWidth - 70), 250);
+  },
+  height: 400,
+};
 export type Scales = Record<"x" | "y", ScaleLinear<number, number>>;
 
 export function scalesOf(xs: number[], ys: number[]): Scales {
@@ -25,7 +31,7 @@ export function Axes({ x, y, across, up }: Scales & { across: string; up: string
           </text>
         </g>
       ))}
-      {x.ticks(6).map((tick) => (
+      {x.ticks(SIZE.width / 90).map((tick) => (
         <text key={tick} x={x(tick)} y={bottom + 18}>
           {x.tickFormat(6)(tick)}
         </text>

@@ -3,11 +3,12 @@ import { scaleLinear, scaleSequential } from "d3-scale";
 import { interpolateViridis } from "d3-scale-chromatic";
 import { useState } from "preact/hooks";
 import type { Candidate, Schemas } from "../api";
-import { fixed, percent, subscripted } from "../text";
+import { chanceOf, fixed, subscripted, verdictWords } from "../text";
 import { Axes, SIZE, scalesOf } from "./Axes";
 
 type Point = Pick<Schemas["Point"], "fractions" | "formation_energy_per_atom">;
 type Spot = [number, number];
+type Dot = [x: number, y: number, radius: number];
 
 interface Props {
   diagram: Schemas["Diagram"];
@@ -17,10 +18,10 @@ interface Props {
   onPoint(candidate?: Candidate): void;
 }
 
-const FURTHEST = 0.2; // eV/atom, where the colours end
-const colour = scaleSequential([0, FURTHEST], interpolateViridis).clamp(true);
 const RAMP = [0, 0.25, 0.5, 0.75, 1].map(interpolateViridis);
-const TERNARY_HEIGHT = 470;
+const ternaryHeight = () => 0.866 * (SIZE.width - 80) + 54;
+const radiusOf = (candidate: Candidate) =>
+  (SIZE.width / 560) * (3 + 2 * (candidate.probability_stable ?? 0));
 
 export function PhaseDiagram({ diagram, candidates, marked, onPick, onPoint }: Props) {
   const { elements, phases } = diagram;
@@ -36,14 +37,19 @@ export function PhaseDiagram({ diagram, candidates, marked, onPick, onPoint }: P
   const wholeSpot = ({ fractions: [, b = 0, c = 0], formation_energy_per_atom }: Point): Spot =>
     isBinary
       ? [scales.x(b), scales.y(formation_energy_per_atom)]
-      : [40 + 480 * (b + c / 2), TERNARY_HEIGHT - 28 - 416 * c];
-  const height = isBinary ? SIZE.height : TERNARY_HEIGHT;
+      : [40 + (SIZE.width - 80) * (b + c / 2), ternaryHeight() - 28 - (ternaryHeight() - 54) * c];
+  const height = isBinary ? SIZE.height : ternaryHeight();
   const [isZoomed, setZoomed] = useState(false);
   const zoom = zoomOnto(isZoomed && !isBinary ? candidates.map((c) => wholeSpot(pointOf(c))) : []);
   const spot = (point: Point) => zoom(wholeSpot(point));
   const spots = phases.map(spot);
   const stable = phases.filter((phase) => phase.is_stable);
-  const at = marked && spot(pointOf(marked));
+  const dots = apart(candidates.map((c) => [...spot(pointOf(c)), radiusOf(c)]));
+  const at = marked && dots[candidates.indexOf(marked)];
+  // The colours span most of the distances, whatever a few far ones do.
+  const distances = candidates.map((c) => c.hull_distance).sort((a, b) => a - b);
+  const ends = [0.05, 0.95].map((share) => distances[Math.floor(share * distances.length)] ?? 0);
+  const colour = scaleSequential(ends, interpolateViridis).clamp(true);
   return (
     <figure class="card">
       {/* The table beside it offers each candidate to the keyboard. */}
@@ -62,8 +68,8 @@ export function PhaseDiagram({ diagram, candidates, marked, onPick, onPoint }: P
           class="tie"
           d={diagram.tie_lines.map(([a, b]) => `M${spots[a]}L${spots[b]}`).join("")}
         />
-        {candidates.toReversed().map((candidate) => {
-          const [cx, cy] = spot(pointOf(candidate));
+        {candidates.map((candidate, place) => {
+          const [cx, cy, r] = dots[place] ?? [];
           return (
             // biome-ignore lint/a11y/noStaticElementInteractions: as above
             <circle
@@ -72,7 +78,7 @@ export function PhaseDiagram({ diagram, candidates, marked, onPick, onPoint }: P
               data-formula={candidate.formula}
               cx={cx}
               cy={cy}
-              r={3 + 5 * candidate.probability_stable}
+              r={r}
               fill={colour(candidate.hull_distance)}
               onClick={() => onPick(candidate)}
               onPointerEnter={() => onPoint(candidate)}
@@ -87,27 +93,30 @@ export function PhaseDiagram({ diagram, candidates, marked, onPick, onPoint }: P
             d={`M${spots[place]}m0,-5l5,5l-5,5l-5,-5z`}
           />
         ))}
-        {labels(stable.map((phase) => [subscripted(phase.formula), spot(phase)])).map(
-          ({ text, x, y }) => (
-            <text key={text} class="halo" x={x} y={y}>
-              {text}
-            </text>
-          ),
-        )}
+        {labels(
+          stable.map((phase) => [subscripted(phase.formula), spot(phase)]),
+          dots,
+          height,
+        ).map(({ text, x, y }) => (
+          <text key={text} class="halo" x={x} y={y}>
+            {text}
+          </text>
+        ))}
         {at && <circle class="ring" cx={at[0]} cy={at[1]} r={12} />}
       </svg>
       <figcaption>
         <p class="readout">
           {marked
-            ? `${subscripted(marked.formula)}: ${fixed(marked.hull_distance)} eV/atom from the hull, with a chance of ${percent(marked.probability_stable)}`
+            ? `${subscripted(marked.formula)}: ${fixed(marked.hull_distance)} eV/atom from the hull. ${verdictWords(marked)} ${chanceOf(marked) ?? ""}`
             : "Point at a candidate, or choose one to open it."}
         </p>
         <ul class="legend">
           <li>◆ Known stable</li>
-          <li>● Candidate, larger if likelier</li>
+          <li>● Candidate, larger if likelier, and moved aside where crowded</li>
           <li>
-            0 <span class="ramp" style={{ background: `linear-gradient(to right, ${RAMP})` }} />{" "}
-            {FURTHEST} eV/atom
+            {fixed(ends[0] ?? 0)}{" "}
+            <span class="ramp" style={{ background: `linear-gradient(to right, ${RAMP})` }} />{" "}
+            {fixed(ends[1] ?? 0)} eV/atom
           </li>
         </ul>
         {!isBinary && (
@@ -127,15 +136,30 @@ function zoomOnto(spots: Spot[]): (spot: Spot) => Spot {
     const values = spots.map((spot) => spot[axis]);
     return scaleLinear([Math.min(...values) - 15, Math.max(...values) + 15], [20, size - 20]);
   };
-  const [x, y] = [along(0, SIZE.width), along(1, TERNARY_HEIGHT)];
+  const [x, y] = [along(0, SIZE.width), along(1, ternaryHeight())];
   return (spot) => [x(spot[0]), y(spot[1])];
 }
 
-/** Each label goes on its phase's outer side, or wherever else it covers no other. */
-function labels(named: [string, Spot][]) {
-  const taken = named.map(([, [x, y]]) => ({ text: "", x, y: y + 4, half: 5 }));
+/** Each dot in turn takes the nearest free place, on a spiral around its own. */
+function apart(dots: Dot[]): Dot[] {
+  const placed: Dot[] = [];
+  for (const [x, y, r] of dots) {
+    let [step, dot]: [number, Dot] = [0, [x, y, r]];
+    while (placed.some(([a, b, size]) => Math.hypot(a - dot[0], b - dot[1]) < r + size)) {
+      const [reach, angle] = [Math.sqrt(++step), 2.4 * step];
+      dot = [x + reach * Math.cos(angle), y + reach * Math.sin(angle), r];
+    }
+    placed.push(dot);
+  }
+  return placed;
+}
+
+/** Each label goes on its phase's outer side, or wherever else it covers nothing. */
+function labels(named: [string, Spot][], dots: Dot[], height: number) {
+  const marks = [...named.map(([, spot]) => spot), ...dots];
+  const taken = marks.map(([x, y]) => ({ text: "", x, y: y + 4, half: 4 }));
   for (const [text, [x, y]] of named) {
-    const half = 3.1 * text.length + 2;
+    const half = 3.9 * text.length + 2;
     const side = x < SIZE.width / 2 ? -1 : 1;
     const shifts = [
       [side * (half + 8), 4],
@@ -149,11 +173,14 @@ function labels(named: [string, Spot][]) {
       .map(([dx = 0, dy = 0]) => ({ text, x: x + dx, y: y + dy, half }))
       .find(
         (box) =>
+          box.y > 10 &&
+          box.y < height &&
           box.x > half &&
           box.x < SIZE.width - half &&
           taken.every(
             (other) =>
-              Math.abs(other.x - box.x) > other.half + half || Math.abs(other.y - box.y) > 12,
+              Math.abs(other.x - box.x) > other.half + half ||
+              Math.abs(other.y - box.y) > (other.text ? 16 : 11),
           ),
       );
     if (free) taken.push(free);

@@ -5,8 +5,6 @@ type Image = { symbol: string; at: Vector; isShown: boolean };
 export interface Scene {
   atoms: { symbol: string; at: Vector; bonds: number[] }[];
   edges: [Vector, Vector][];
-  edgeLengths: number[];
-  cellAtoms: number;
 }
 
 const LEAST_RADIUS = 4; // Å around the centre, which matters for a small cell
@@ -65,7 +63,7 @@ export function sceneOf(poscar: string, anion?: string): Scene {
       a < b && [1, 2, 4].includes(a ^ b) ? [[from, to]] : [],
     ),
   );
-  return { atoms, edges, edgeLengths, cellAtoms: symbols.length };
+  return { atoms, edges };
 }
 
 /** The atoms that are shown, and those that complete the shell around each cation. */

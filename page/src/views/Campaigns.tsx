@@ -1,10 +1,10 @@
-import { useEffect, useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { ask, type Schemas, send } from "../api";
 import { Candidates, Filters, filtersOf } from "../parts/Candidates";
 import { type Example, Examples, Field, Form } from "../parts/Form";
 import { Progress, Status } from "../parts/Status";
-import { go, href, type Query } from "../routes";
-import { useWork } from "../work";
+import { amend, go, href, type Query, type Route } from "../routes";
+import { CANCELLED, usePoll, useWork } from "../work";
 
 type Job = Schemas["Job"];
 
@@ -30,28 +30,41 @@ const EXAMPLES: Example[] = [
     { a: "Li", b: "3d metals", c: "O", new: "on" },
   ],
 ];
-const POLL_MS = 1000;
 
 const nameOf = (job: Job) =>
   job.request.elements.map((choice) => [choice].flat().join(", ")).join(" × ");
 
-export function Campaigns({ query }: { query: Query }) {
+function filterWords({ request }: Job): string {
+  const filters = [
+    request.in_references === false && "no known stable phases",
+    request.computed === false && "only never computed",
+    request.charge_neutral && "only charge neutral",
+  ].filter(Boolean);
+  return filters.length ? `Filters: ${filters.join(", ")}.` : "";
+}
+
+export function Campaigns({ query }: Route) {
   return query.id ? <Campaign key={query.id} id={query.id} /> : <NewCampaign query={query} />;
 }
 
 function NewCampaign({ query }: { query: Query }) {
   // Only a click starts one, so that reloading the page doesn't start another.
   const [sent, setSent] = useState<Query>();
+  const isStarting = useRef(false);
   const starting = useWork(sent, async (signal) => {
     const elements = CHOICES.map((name) => sent?.[name]).filter(Boolean);
-    const job = await ask<Job>("jobs/screen", {
-      body: { elements, ...filtersOf(sent ?? {}) },
-      signal,
-    });
-    go("campaigns", { id: job.id });
+    // Once it is sent the job will exist, so a cancel waits for its id.
+    const body = { elements, ...filtersOf(sent ?? {}) };
+    try {
+      const { id } = await ask<Job>("jobs/screen", { body });
+      if (signal.reason === CANCELLED) await send(`jobs/${id}/cancel`, { method: "POST" });
+      else if (!signal.aborted) go("campaigns", { id });
+    } finally {
+      isStarting.current = false;
+    }
   });
-  const listing = useWork(true, (signal) => ask<Schemas["Jobs"]>("jobs", { signal }));
-  const jobs = listing.answer?.jobs ?? [];
+  const listing = usePoll<Schemas["Jobs"]>("jobs", () => false);
+  const jobs = (listing.answer?.jobs ?? []).filter((job) => job.kind === "screen");
   return (
     <>
       <section class="card">
@@ -63,7 +76,9 @@ function NewCampaign({ query }: { query: Query }) {
         <Form
           action="Start"
           onSubmit={(fields) => {
-            go("campaigns", fields);
+            if (isStarting.current) return;
+            isStarting.current = true;
+            amend({ new: undefined, uncomputed: undefined, neutral: undefined, ...fields }, true);
             setSent(fields);
           }}
         >
@@ -89,14 +104,14 @@ function NewCampaign({ query }: { query: Query }) {
         </datalist>
         <Status work={starting} doing="Starting" />
       </section>
-      {listing.error && <Status work={listing} doing="" />}
+      {listing.error && <p class="error">{listing.error}</p>}
       {jobs.length > 0 && <h2>Campaigns so far</h2>}
       <Examples
         of={
           jobs.length
             ? jobs.map((job) => [
                 nameOf(job),
-                `${job.status}, started ${new Date(job.created_at).toLocaleString()}`,
+                `${job.status}, started ${new Date(job.created_at).toLocaleString()}. ${filterWords(job)}`,
                 "campaigns",
                 { id: job.id },
               ])
@@ -109,9 +124,9 @@ function NewCampaign({ query }: { query: Query }) {
 
 function Campaign({ id }: { id: string }) {
   const path = `jobs/${encodeURIComponent(id)}`;
-  const { job, error } = useJob(path);
+  const { answer: job, error } = usePoll<Job>(path, ({ ended_at }) => !!ended_at);
   const hasEnded = !!job?.ended_at;
-  const results = useWork(hasEnded, (signal) =>
+  const results = useWork(hasEnded && path, (signal) =>
     ask<Schemas["JobResults"]>(`${path}/results?limit=1000`, { signal }),
   );
   const [action, setAction] = useState<{ isDeletion: boolean }>();
@@ -127,6 +142,7 @@ function Campaign({ id }: { id: string }) {
     <>
       <section class="card">
         <h1>{job ? nameOf(job) : "Campaign"}</h1>
+        {job && <p>{filterWords(job)}</p>}
         {job && !hasEnded && (
           <>
             <Progress
@@ -167,32 +183,8 @@ function Campaign({ id }: { id: string }) {
         </div>
       </section>
       {results.answer && (
-        <Candidates
-          name={`campaign-${id.slice(0, 8)}`}
-          candidates={results.answer.candidates}
-          zip={[`${path}/results?format=zip`]}
-        />
+        <Candidates name={`campaign-${id.slice(0, 8)}`} candidates={results.answer.candidates} />
       )}
     </>
   );
-}
-
-/** Follows a job until it ends, through any restart of the service. */
-function useJob(path: string) {
-  const [state, setState] = useState<{ job?: Job; error?: string }>({});
-  useEffect(() => {
-    const following = new AbortController();
-    (async () => {
-      while (!following.signal.aborted) {
-        const job = await ask<Job>(path, following).catch(({ message }: Error) =>
-          setState((before) => ({ ...before, error: message })),
-        );
-        if (job) setState({ job });
-        if (job?.ended_at) return;
-        await new Promise((resume) => setTimeout(resume, job ? POLL_MS : 5 * POLL_MS));
-      }
-    })();
-    return () => following.abort();
-  }, [path]);
-  return state;
 }

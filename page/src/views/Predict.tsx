@@ -1,9 +1,10 @@
-import { useEffect, useState } from "preact/hooks";
 import { ask, type Schemas, type Stability, upload } from "../api";
+import { FileDrop } from "../parts/FileDrop";
 import { type Example, Examples, Field, Form } from "../parts/Form";
-import { type Result, Results } from "../parts/Results";
-import { Status } from "../parts/Status";
-import { go, type Query } from "../routes";
+import { symbolOf } from "../parts/PeriodicTable";
+import { type Answered, Results } from "../parts/Results";
+import { passedOver, Status, Warnings } from "../parts/Status";
+import { go, type Route } from "../routes";
 import { useWork } from "../work";
 
 const EXAMPLES: Example[] = [
@@ -14,104 +15,74 @@ const EXAMPLES: Example[] = [
   ["Li3PS4 with LiCoO2", "Do they react?", "reaction", { first: "Li3PS4", second: "LiCoO2" }],
   ["Li3PO4", "At which voltages does it hold?", "window", { formula: "Li3PO4", element: "Li" }],
 ];
-const SYSTEM = /^[A-Za-z]{1,2}(?:\s*[-–]\s*[A-Za-z]{1,2})+$/;
 
-export function Predict({ query: { q } }: { query: Query }) {
-  const [files, setFiles] = useState<File[]>();
-  const isDragging = useDrop(choose);
-  function choose(chosen: File[]) {
-    if (!chosen.length) return;
-    go("predict");
-    setFiles(chosen);
-  }
-  const subject = q ?? files;
+type Found = { results: (Answered | Schemas["Failure"])[]; passed_over?: string[] };
+
+/** A small letter before a formula, as in c-Si, is a phase's label. */
+const isSystem = (text: string) =>
+  /[-–]/.test(text) && text.split(/[-–]/).every(symbolOf) && !/^[a-z][-–][A-Z]\w?$/.test(text);
+
+export function Predict({ query: { q }, files }: Route) {
+  const subject = q ?? (files.length > 0 && "files");
   const work = useWork(subject, (signal, report) =>
-    q ? ofFormulas(q, signal) : ofFiles(files ?? [], signal, report),
+    q ? ofFormulas(q, signal) : ofFiles(files, signal, report),
   );
   return (
     <>
-      <section class={isDragging ? "card dragging" : "card"}>
+      <section class="card">
         <h1>Is it stable?</h1>
         <Form
           action="Predict"
           onSubmit={({ q = "" }) =>
-            SYSTEM.test(q) ? go("screen", { system: q }) : go("predict", { q })
+            isSystem(q) ? go("screen", { system: q }) : go("predict", { q }, q ? [] : files)
           }
         >
           <Field
             name="q"
             label="A formula, several between semicolons, or a chemical system"
             value={q}
+            isOptional={files.length > 0}
             placeholder="LiFePO4, or Mn-Ni-O"
           />
         </Form>
-        <label class="files">
-          Or drop CIF, POSCAR, CSV, Excel or zip files here.{" "}
-          <input
-            type="file"
-            multiple
-            onChange={({ currentTarget }) => {
-              choose([...(currentTarget.files ?? [])]);
-              currentTarget.value = "";
-            }}
-          />
-        </label>
+        <FileDrop
+          label="Or drop structure files, tables or archives here."
+          onFiles={(chosen) => go("predict", {}, chosen)}
+        />
         <Status work={work} doing="Predicting" />
+        <Warnings of={passedOver(work.answer?.passed_over)} />
       </section>
-      {work.answer && <Results key={subject} of={work.answer} />}
+      {work.answer && <Results name="hullcast-results" of={work.answer.results} />}
       {!subject && <Examples of={EXAMPLES} />}
     </>
   );
 }
 
-async function ofFormulas(typed: string, signal: AbortSignal): Promise<Result[]> {
+async function ofFormulas(typed: string, signal: AbortSignal): Promise<Found> {
   // A comma before a digit may be a decimal one, and one in brackets lists elements.
   const materials = typed
     .split(/;|,(?!\d)(?![^(]*\))/)
     .filter((part) => part.trim())
     .map((part) => ({ formula: part.trim() }));
-  if (materials.length === 1)
-    return [await ask<Stability>("predict/ehull", { body: materials[0], signal })];
-  return (
-    await ask<Schemas["StabilityResults"]>("predict/ehull/batch", { body: { materials }, signal })
-  ).results;
+  if (materials.length > 1) return ask("predict/ehull/batch", { body: { materials }, signal });
+  return { results: [await ask<Stability>("predict/ehull", { body: materials[0] ?? {}, signal })] };
 }
 
 /** One at a time, which gives the progress, and tells files of one name apart. */
 async function ofFiles(files: File[], signal: AbortSignal, report: (progress: number) => void) {
-  const all: Result[] = [];
+  const all: Required<Found> = { results: [], passed_over: [] };
   for (const [done, file] of files.entries()) {
     if (files.length > 1) report(done / files.length);
     try {
-      const { results } = await upload<Stability>("predict/ehull/files", file, signal);
-      all.push(...results.map((result) => ({ ...result, file })));
+      const found = await upload<Found>("predict/ehull/files?columns=true", [file], signal);
+      all.results.push(...found.results.map((result) => ({ ...result, file })));
+      all.passed_over.push(...(found.passed_over ?? []));
     } catch (error) {
       if (signal.aborted || files.length === 1) throw error;
-      const problem = { detail: (error as Error).message } as Schemas["Problem"];
-      all.push({ source: { file: file.name }, error: problem });
+      const detail = (error as Error).message;
+      const problem = { type: "", title: "", status: 422, code: "invalid_file", detail } as const;
+      all.results.push({ source: { file: file.name }, error: problem });
     }
   }
   return all;
-}
-
-/** Files may be dropped anywhere, since a miss would make the browser leave the page. */
-function useDrop(onFiles: (files: File[]) => void): boolean {
-  const [isDragging, setDragging] = useState(false);
-  useEffect(() => {
-    const listening = new AbortController();
-    for (const kind of ["dragover", "dragleave", "drop"] as const) {
-      addEventListener(
-        kind,
-        (event) => {
-          if (!event.dataTransfer?.types.includes("Files")) return;
-          event.preventDefault();
-          setDragging(kind === "dragover");
-          if (kind === "drop") onFiles([...event.dataTransfer.files]);
-        },
-        listening,
-      );
-    }
-    return () => listening.abort();
-  });
-  return isDragging;
 }

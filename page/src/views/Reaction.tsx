@@ -3,7 +3,7 @@ import { type Example, Examples, Field, Form } from "../parts/Form";
 import { Stages } from "../parts/Stages";
 import { Status } from "../parts/Status";
 import { Axes, scalesOf } from "../plots/Axes";
-import { go, href, type Query } from "../routes";
+import { go, href, type Route } from "../routes";
 import { Formula, fixed, subscripted } from "../text";
 import { useWork } from "../work";
 
@@ -22,7 +22,7 @@ const EXAMPLES: Example[] = [
   ],
 ];
 
-export function Reaction({ query: { first, second } }: { query: Query }) {
+export function Reaction({ query: { first, second } }: Route) {
   const subject = first && second && href("", { first, second });
   const work = useWork(subject, (signal) =>
     ask<Schemas["Reactions"]>("reaction", { body: { reactants: [first, second] }, signal }),

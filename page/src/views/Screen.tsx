@@ -1,10 +1,10 @@
-import { useEffect, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { ask, type Schemas } from "../api";
 import { Candidates, Filters, filtersOf } from "../parts/Candidates";
 import { type Example, Examples, Field, Form } from "../parts/Form";
 import { PeriodicTable } from "../parts/PeriodicTable";
 import { Status, Warnings } from "../parts/Status";
-import { go, type Query } from "../routes";
+import { go, type Route } from "../routes";
 import { useWork } from "../work";
 
 const EXAMPLES: Example[] = [
@@ -18,9 +18,8 @@ const EXAMPLES: Example[] = [
   ],
 ];
 
-export function Screen({ query }: { query: Query }) {
+export function Screen({ query }: Route) {
   const [system, setSystem] = useState(query.system ?? "");
-  useEffect(() => setSystem(query.system ?? ""), [query.system]);
   const body = { system: query.system, limit: 100, ...filtersOf(query) };
   const work = useWork(query.system && JSON.stringify(body), async (signal) => {
     const screen = await ask<Schemas["Screen"]>("screen", { body, signal });
@@ -61,12 +60,7 @@ export function Screen({ query }: { query: Query }) {
         <Warnings of={diagram?.warnings ?? []} />
       </section>
       {screen && (
-        <Candidates
-          name={screen.system}
-          candidates={screen.candidates}
-          diagram={diagram}
-          zip={["screen?format=zip", { body }]}
-        />
+        <Candidates name={screen.system} candidates={screen.candidates} diagram={diagram} />
       )}
       {!query.system && <Examples of={EXAMPLES} />}
     </>

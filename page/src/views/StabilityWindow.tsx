@@ -3,7 +3,7 @@ import { type Example, Examples, Field, Form } from "../parts/Form";
 import { Stages } from "../parts/Stages";
 import { Status } from "../parts/Status";
 import { Axes, SIZE, scalesOf } from "../plots/Axes";
-import { go, href, type Query } from "../routes";
+import { go, href, type Route } from "../routes";
 import { Formula, fixed, subscripted } from "../text";
 import { useWork } from "../work";
 
@@ -12,7 +12,7 @@ const EXAMPLES: Example[] = [
   ["Fe2O3", "Against oxygen.", "window", { formula: "Fe2O3", element: "O" }],
 ];
 
-export function StabilityWindow({ query: { formula, element } }: { query: Query }) {
+export function StabilityWindow({ query: { formula, element } }: Route) {
   const subject = formula && element && href("", { formula, element });
   const work = useWork(subject, (signal) =>
     ask<Schemas["Window"]>("stability-window", { body: { formula, element }, signal }),
@@ -33,8 +33,13 @@ export function StabilityWindow({ query: { formula, element } }: { query: Query 
   );
 }
 
-function Steps({ of: { formula, element, window, steps, warnings } }: { of: Schemas["Window"] }) {
-  const unit = ["Li", "Na", "K"].includes(element) ? "V" : "eV";
+function Steps({ of }: { of: Schemas["Window"] }) {
+  const { formula, element, warnings, ion_charge } = of;
+  const [unit, window] = ion_charge ? ["V", of.voltage_window] : ["eV", of.window];
+  const steps = of.steps.map((step) => ({
+    ...step,
+    range: step.range.map((end) => end && end / (ion_charge ?? 1)) as typeof step.range,
+  }));
   const span = ([low, high]: [number, number | null]) =>
     high === null
       ? `${fixed(low, 2)} ${unit} upwards`
@@ -50,7 +55,11 @@ function Steps({ of: { formula, element, window, steps, warnings } }: { of: Sche
         <>
           <Formula of={formula} /> against {element}{" "}
           <span class={`verdict ${window ? "yes" : "no"}`}>
-            {window ? `Holds from ${span(window)}` : "No window"}
+            {!window
+              ? "No window"
+              : warnings.some(({ code }) => code === "open_window")
+                ? `Takes up no ${element} above ${fixed(window[0], 2)} ${unit}`
+                : `Holds from ${span(window)}`}
           </span>
         </>
       }
@@ -59,7 +68,7 @@ function Steps({ of: { formula, element, window, steps, warnings } }: { of: Sche
         value: span(range),
         equation,
         spot: [x((range[0] + (range[1] ?? end)) / 2), y(uptake)],
-        isKey: !!window && uptake === 0,
+        isKey: !!window && range[0] > window[0] - 1e-5 && range[0] < (window[1] ?? end) - 1e-5,
       }))}
       warnings={warnings}
     >

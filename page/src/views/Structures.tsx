@@ -1,11 +1,11 @@
 import { ask, type Schemas } from "../api";
-import { Answer } from "../parts/Answer";
-import { Crystal } from "../parts/Crystal";
 import { STABILITY, textColumn } from "../parts/columns";
+import { Details } from "../parts/Details";
 import { type Example, Examples, Field, Form } from "../parts/Form";
 import { Status, Warnings } from "../parts/Status";
 import { type Column, Table } from "../parts/Table";
-import { go, href, type Query } from "../routes";
+import { amend, go, href, type Route } from "../routes";
+import { percent, Verdict } from "../text";
 import { useWork } from "../work";
 
 type Found = Schemas["PredictedStructure"];
@@ -16,12 +16,12 @@ const EXAMPLES: Example[] = [
   ["TiO2", "In rutile's space group.", "structures", { formula: "TiO2", group: "P42/mnm" }],
 ];
 const COLUMNS: Column<Found>[] = [
-  textColumn("Built as", (row) => row.structure_type),
+  textColumn("Type", (row) => row.structure_type),
   textColumn("Space group", (row) => row.relaxation.space_group_symbol ?? undefined),
   ...STABILITY,
 ];
 
-export function Structures({ query }: { query: Query }) {
+export function Structures({ query }: Route) {
   const { formula, group } = query;
   const work = useWork(formula && href("", { formula, group }), (signal) =>
     ask<Schemas["Structures"]>("predict/structures", {
@@ -40,22 +40,24 @@ export function Structures({ query }: { query: Query }) {
           <Field name="group" label="Space group, if you know it" value={group} isOptional />
         </Form>
         <Status work={work} doing="Building and relaxing structures" />
+        {work.answer && !group && (
+          <p>
+            For the formula, whatever its structure: <Verdict of={work.answer} />{" "}
+            {work.answer.verdict.match(/likely|uncertain/) &&
+              percent(work.answer.probability_stable ?? 0)}
+          </p>
+        )}
         <Warnings of={work.answer?.warnings ?? []} />
       </section>
       {picked && (
         <>
-          <div class="pair">
-            <Answer of={picked} />
-            <div class="card">
-              <Crystal of={picked} />
-            </div>
-          </div>
+          <Details of={picked} cell={picked} />
           <Table
             name={picked.formula}
             rows={found}
             columns={COLUMNS}
             picked={picked}
-            onPick={(row) => go("structures", { ...query, rank: `${found.indexOf(row) + 1}` })}
+            onPick={(row) => amend({ rank: `${found.indexOf(row) + 1}` })}
           />
         </>
       )}
