@@ -28,16 +28,17 @@ from hullcast.prediction.tasks import StabilityTask
 from hullcast.thermo.references import References
 from hullcast_training.data import element_rows, read_phases, read_references
 
+JUDGE = "nequix-oam"
 CONFIDENT = 0.7
 NEAR_HULL = 0.05  # eV/atom
 
 
 def distance_by_nequix(judge: Registry, references: References, candidate: Candidate) -> float:
     if candidate.structure:
-        item = request_item({"cif": candidate.structure.cif}, StabilityRequest)
+        item = request_item({"cif": candidate.structure.cif, "model": JUDGE}, StabilityRequest)
         return predict(StabilityTask(judge, references), [item])[0].hull_distance
     found = predict_structures(
-        judge, references, StructuresRequest(formula=candidate.formula, limit=1)
+        judge, references, StructuresRequest(formula=candidate.formula, limit=1, model=JUDGE)
     )
     return min((structure.hull_distance for structure in found.structures), default=np.inf)
 

@@ -20,10 +20,10 @@ from ase import Atoms
 from tabulate import tabulate
 
 import hullcast
+from hullcast.core.batch import CrystalBatch
 from hullcast.core.material import Crystal
-from hullcast.core.orbits import symmetrized
+from hullcast.core.space_group import symmetrized
 from hullcast.features.descriptors import crystals_of
-from hullcast.features.frames import frame_of
 from hullcast.models import nequix_file
 from hullcast.models.elemental_energies import ELEMENTAL_ENERGIES
 from hullcast_training.data import read_references, references_file
@@ -55,7 +55,7 @@ def relaxations(
 
     def ours(model: str) -> tuple[list[float], float]:
         start = time.process_time()
-        results = predictor.relax_batch(structures, model=model, progress=False)
+        results = predictor.relax_batch(structures, model=model, progress=False, cores=1)
         seconds = (time.process_time() - start) / len(results)
         return [result.formation_energy_per_atom for result in results], seconds
 
@@ -101,7 +101,7 @@ def agreement(predictor: hullcast.Predictor, python: str, data: Path, starts: li
     ours = [(calculator.get_potential_energy(s), calculator.get_forces(s)) for s in structures]
     seconds = (time.process_time() - start) / len(ours)
     nequix, start = predictor.models["nequix-oam"], time.process_time()
-    nequix.respond([frame_of(c, nequix.cutoff, orbits) for c, orbits in map(symmetrized, small)])
+    nequix.respond(CrystalBatch.of(map(symmetrized, small)))
     together = (time.process_time() - start) / len(small)
     pairs = list(zip(ours, theirs, strict=True))
     energy_gap = max(abs(energy - t["energy"]) / len(forces) for (energy, forces), t in pairs)

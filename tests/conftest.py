@@ -1,4 +1,6 @@
+import json
 import subprocess
+from collections import defaultdict
 from contextlib import ExitStack, closing
 
 import pandas as pd
@@ -144,6 +146,17 @@ def public_predictor(public_file, weights_file):
 @pytest.fixture(scope="session")
 def phases():
     return pd.read_parquet(shared("data/mp-phases.parquet"))
+
+
+@pytest.fixture(scope="session")
+def full_predictor(public_file, phases, tmp_path_factory):
+    """With the public references, and a list of computed phases that is made from the labels."""
+    listed = defaultdict(list)
+    for row in phases.itertuples():
+        listed[row.formula].append([row.energy_above_hull, ["", row.space_group]])
+    path = tmp_path_factory.mktemp("list") / "list.json"
+    path.write_text(json.dumps(listed))
+    return Predictor(references=[public_file, path])
 
 
 @pytest.fixture(scope="session")

@@ -17,8 +17,8 @@ export function fixed(value: number, decimals = 3): string {
 
 /** A prediction is never shown as certain. */
 export function percent(chance: number): string {
-  if (chance > 0 && chance < 0.01) return "under 1%";
-  return chance > 0.99 && chance < 1 ? "over 99%" : `${Math.round(100 * chance)}%`;
+  if (chance > 0 && chance < 0.01) return "under\u00a01%";
+  return chance > 0.99 && chance < 1 ? "over\u00a099%" : `${Math.round(100 * chance)}%`;
 }
 
 export function withInterval(value: number, interval?: number[] | null): string {

@@ -13,9 +13,11 @@ from hullcast.io.requests import CampaignRequest
 from hullcast.jobs import campaigns, tasks
 from hullcast.jobs.handle import Campaign
 from hullcast.jobs.places import Local
+from hullcast.prediction.results import merit
 from hullcast.storage import jobs as stored_jobs
 from hullcast.storage.imports import import_references
 
+VASP = ("POSCAR", "INCAR", "KPOINTS", "POTCAR.spec")
 SMALL = {"max_subscript": 4, "structures": 2, "limit": 100}
 
 
@@ -26,7 +28,7 @@ def screen(client, **options):
 def test_rank_and_chance_follow_what_the_searches_found(oxides_client):
     result = screen(oxides_client)
     candidates = result["candidates"]
-    chances = [candidate["probability_stable"] for candidate in candidates]
+    chances = [merit(candidate["probability_stable"]) for candidate in candidates]
     assert chances == sorted(chances, reverse=True)
     searched = [candidate for candidate in candidates if candidate["searched"]]
     assert 2 <= len(searched) == result["searched"] <= 6
@@ -35,8 +37,9 @@ def test_rank_and_chance_follow_what_the_searches_found(oxides_client):
     for candidate in searched:
         structure = candidate["structure"]
         assert not candidate["in_references"]
-        assert candidate["hull_distance"] == structure["hull_distance"]
-        assert 0 <= candidate["probability_stable"] - structure["probability_stable"] <= 0.3
+        for name in ("hull_distance", "probability_stable", "verdict") if structure else ():
+            assert candidate[name] == structure[name]
+    assert any(candidate["structure"] for candidate in searched)
     assert all(c["structure"] is None for c in candidates if not c["searched"])
 
 
@@ -51,7 +54,7 @@ def test_limits_apply_after_the_searches(oxides_client):
 def test_implausible_formulas_get_no_confidence(public_client):
     formulas = ["Na6Ti2S7O", "Na5ScPO7", "LiPSCl8", "LiPS8Cl", "Li7ZnO5"]
     answers = public_client.post("/predict/ehull/batch", json={"materials": formulas}).json()
-    assert sum(answer["probability_stable"] for answer in answers["results"]) / 5 < 0.3
+    assert sum(answer["probability_stable"] or 0 for answer in answers["results"]) / 5 < 0.3
 
 
 @pytest.mark.parametrize("options", [{}, {"min_probability": 0.2, "limit": 3}])
@@ -82,7 +85,7 @@ def test_a_campaign_of_one_system_equals_its_screen_though_workers_die(
 def test_a_screen_downloads_with_a_folder_for_each_structure(oxides_client):
     reply = oxides_client.post("/screen?format=zip", json={"system": "Mn-Ni-O"} | SMALL)
     found = [c["formula"] for c in screen(oxides_client)["candidates"] if c["structure"]]
-    expected = {f"{name}/{file}" for name in found for file in ("POSCAR", f"{name}.cif")}
+    expected = {f"{name}/{file}" for name in found for file in (*VASP, f"{name}.cif")}
     assert set(zipfile.ZipFile(io.BytesIO(reply.content)).namelist()) == {"Mn-Ni-O.csv", *expected}
 
 

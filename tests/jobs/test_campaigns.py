@@ -14,7 +14,6 @@ from hullcast.jobs.plan import plan_campaign
 from hullcast.server.application import create_app
 from hullcast.storage import jobs as stored_jobs
 from hullcast.storage.imports import import_references
-from hullcast.storage.rankings import RankedCandidate
 from support.servers import free_port, wait_until
 
 SMALL = {
@@ -57,7 +56,7 @@ def test_a_campaign_gives_the_best_of_its_systems_screens(
                 c["formula"]: c for c in client.post("/screen", json=screen).json()["candidates"]
             }
         best = sorted(
-            everything.values(), key=lambda c: (-c["probability_stable"], c["hull_distance"])
+            everything.values(), key=lambda c: (-(c["probability_stable"] or 0), c["hull_distance"])
         )[:25]
 
         job = client.get(place).json()
@@ -122,7 +121,7 @@ def test_a_claim_holds_until_it_lapses_and_a_system_counts_once(
     assert tasks.run_task(backend, task, Event())
     before = campaigns.find(backend, job_id), campaigns.results(backend, job_id, 0, 100)
     assert not backend.jobs.renew(task)
-    backend.jobs.finish(task, 43, 43, [RankedCandidate(1.0, -1.0, "the slow worker's")])
+    backend.jobs.finish(task, stored_jobs.campaign_store(task, 43, 43, []))
     assert (campaigns.find(backend, job_id), campaigns.results(backend, job_id, 0, 100)) == before
 
 

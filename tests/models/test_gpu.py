@@ -1,16 +1,17 @@
 """The GPU path: what can be checked without one, and a comparison for wherever CUDA runs."""
 
+from collections import Counter
+
 import numpy as np
 import onnx
 import pytest
 
+from hullcast import Predictor
+from hullcast.core.batch import CrystalBatch
 from hullcast.core.errors import SetupError
 from hullcast.core.material import Material
-from hullcast.core.orbits import symmetrized
-from hullcast.features.frames import frame_of
 from hullcast.models import sessions
-from hullcast.models.networks import RUN_SIZES
-from hullcast.models.potentials import RUN_BONDS, PotentialModel
+from hullcast.models.potentials import PotentialModel
 from hullcast.models.registry import Registry
 from hullcast.models.sessions import CPU, CUDA
 from hullcast.models.type_ranker import TypeRanker, ranker_inputs
@@ -50,15 +51,8 @@ def data_dir(request, name):
 
 def outputs(model, materials):
     if isinstance(model, PotentialModel):
-        cells = (symmetrized(material.crystal) for material in materials[:24])
-        responses = model.respond([frame_of(cell, model.cutoff, orbits) for cell, orbits in cells])
-        # Sums over a cell are taken for each atom, to suit the one tolerance.
-        atoms = np.array([len(material.crystal.numbers) for material in materials[:24]])
-        return {
-            "energy": [response.energy for response in responses] / atoms,
-            "forces": np.concatenate([response.centre_forces for response in responses]),
-            "virial": np.array([response.virial.ravel() for response in responses]).T / atoms,
-        }
+        response = model.respond(CrystalBatch.of(material.crystal for material in materials[:24]))
+        return {name: getattr(response, name) for name in ("energies", "forces", "virials")}
     if isinstance(model, TypeRanker):
         found = list(model.assignments.direct(materials[0].composition))
         return {"score": model.session.run(None, ranker_inputs(found, model.library.profiles))[0]}
@@ -102,8 +96,7 @@ def test_every_operator_has_a_cuda_kernel(models, name):
 def test_runs_of_a_gpus_size_give_the_same_answers(name, data_dir, materials, monkeypatch):
     model = Registry(device="cpu", data_dir=data_dir)[name]
     expected = outputs(model, materials)
-    monkeypatch.setitem(RUN_SIZES, CPU, RUN_SIZES[CUDA])
-    monkeypatch.setitem(RUN_BONDS, CPU, RUN_BONDS[CUDA])
+    monkeypatch.setattr(model, "run_sizes", model.run_sizes._replace(cpu=model.run_sizes.gpu))
     assert_alike(outputs(model, materials), expected)
 
 
@@ -140,3 +133,35 @@ def test_a_later_fallback_to_the_cpu_is_reported_or_refused(monkeypatch):
     assert models.running_provider == CPU
     with pytest.raises(SetupError, match="CUDA can't run"):
         _ = Registry(device="cuda")["structure"].session
+
+
+@pytest.fixture
+def runs_by_device(monkeypatch):
+    """The CPU stands in for a GPU, and each device's runs are counted."""
+    runs = Counter()
+
+    def open_session(_, network, provider):
+        session = sessions.open_session(network, CPU)
+        run = session.run
+        session.run = lambda *given: runs.update([provider]) or run(*given)
+        return session
+
+    monkeypatch.setattr("hullcast.models.registry.choose_provider", lambda *_: CUDA)
+    monkeypatch.setattr(Registry, "open_session", open_session)
+    return runs
+
+
+def test_each_run_goes_to_the_device_that_suits_its_size(runs_by_device):
+    predictor = Predictor()
+    predictor.predict_ehull("LiFePO4")
+    predictor.relax(rock_salt(5.8))
+    assert set(runs_by_device) == {CPU}
+    runs_by_device.clear()
+    predictor.relax_batch([rutile().apply_strain(n / 2000) for n in range(100)])
+    assert runs_by_device[CUDA] > 0
+    assert runs_by_device.total() < 30
+
+
+def test_a_screen_takes_few_runs_at_a_gpus_sizes(runs_by_device, public_file):
+    Predictor(references=public_file).screen("Mn-Ni-O")
+    assert runs_by_device.total() <= 100

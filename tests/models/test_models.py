@@ -1,11 +1,14 @@
 import hashlib
+import json
 import shutil
 
 import pytest
 
+from hullcast import Predictor
 from hullcast.core.errors import SetupError
 from hullcast.models.registry import SHIPPED_MODELS, Registry
 from hullcast.models.sessions import CPU, CUDA
+from support.structures import rock_salt
 
 PAPER_MODELS = {
     *("cnn-ofm", "cnn-magpie", "hybrid", "dnn-ehull"),
@@ -24,7 +27,7 @@ def test_every_model_ships_calibrated_and_scored(models):
     for model in models:
         card = model.card
         assert hashlib.sha256(model.network.read_bytes()).hexdigest() == card.sha256
-        assert len(card.supported_elements) == 84
+        assert len(card.supported_elements) == 84 + (card.predicts == "energy_forces_stress")
         if card.predicts != "structure_types":
             assert card.calibration.log_half_widths
             assert card.test_figures[card.requires]["rows"] >= 1000
@@ -53,3 +56,13 @@ def test_demanding_cuda_gives_cuda_or_fails(models):
     else:
         with pytest.raises(SetupError, match="CUDA does not work"):
             _ = demanding.provider
+
+
+def test_a_potential_that_was_calibrated_for_the_blend_answers_alone(tmp_path):
+    shutil.copytree(SHIPPED_MODELS / "potential", tmp_path / "potential")
+    card = json.loads((path := tmp_path / "potential/card.json").read_text())
+    card["calibration"]["blend"] = {"constant": 0.3}
+    card["calibration"]["log_half_widths"]["relaxed"] = {"log_structure_spread": 1.0}
+    path.write_text(json.dumps(card))
+    low, high = Predictor(tmp_path).relax(rock_salt()).formation_energy_interval
+    assert low < -2.11 < high < low + 0.1

@@ -29,8 +29,8 @@ def test_a_running_service_uses_the_weights_once_they_are_fetched(
 
         with file_server(weights_file.parent) as url:
             assert run("models", "fetch", "--url", f"{url}/{weights_file.name}").exit_code == 0
-        assert (relax()["model"]["name"], uninstalled()) == ("nequix-oam", [])
-        assert relax(model="potential")["model"]["name"] == "potential"
+        assert (relax()["model"]["name"], uninstalled()) == ("potential", [])
+        assert relax(model="nequix-oam")["model"]["name"] == "nequix-oam"
 
 
 def test_import_works_offline(run, weights_file, tmp_path, monkeypatch):

@@ -1,6 +1,8 @@
 """What every potential must do."""
 
+import copy
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -12,8 +14,8 @@ from ase.optimize import BFGS
 from scipy.spatial.transform import Rotation
 
 import hullcast
-from hullcast.core.orbits import symmetrized
-from hullcast.features.frames import NeighbourList, frame_of
+from hullcast.core.batch import CrystalBatch
+from hullcast.core.space_group import symmetrized, without_symmetry
 from hullcast.io.structures.objects import crystal_of_atoms
 from hullcast.models.calculator import PotentialCalculator
 from support.environment import ROOT
@@ -75,23 +77,25 @@ def test_rotation_site_order_and_supercell_change_nothing(potential, name):
 
 
 def test_a_batch_changes_nothing(potential):
-    frames = [frame_of(crystal_of_atoms(atoms), potential.cutoff) for atoms in CELLS.values()]
-    for frame, together in zip(frames, potential.respond(frames), strict=True):
-        (alone,) = potential.respond([frame])
-        for ours, theirs in zip(together, alone, strict=True):
-            np.testing.assert_allclose(ours, theirs, atol=3e-4)
+    crystals = [symmetrized(crystal_of_atoms(atoms)) for atoms in CELLS.values()]
+    together = potential.respond(CrystalBatch.of(crystals))
+    alone = [potential.respond(CrystalBatch.of([crystal])) for crystal in crystals]
+    for name in ("energies", "forces", "virials"):
+        joined = np.concatenate([getattr(response, name) for response in alone])
+        np.testing.assert_allclose(getattr(together, name), joined, atol=3e-4)
 
 
 def test_running_one_atom_of_each_orbit_changes_nothing(potential):
     wurtzite = bulk("ZnO", "wurtzite", a=3.1, c=5.5, u=0.35) * (2, 1, 1)
-    crystal, orbits = symmetrized(crystal_of_atoms(wurtzite))
-    assert len(orbits.centres) == 2
-    frames = frame_of(crystal, potential.cutoff, orbits), frame_of(crystal, potential.cutoff)
-    reduced, whole = potential.respond(frames)
-    assert np.abs(whole.centre_forces).max() > 0.1
-    np.testing.assert_allclose(orbits.spread(reduced.centre_forces), whole.centre_forces, atol=5e-4)
-    np.testing.assert_allclose(reduced.virial, whole.virial, atol=2e-3)
-    assert reduced.energy == pytest.approx(whole.energy, abs=2e-4)
+    crystal = symmetrized(crystal_of_atoms(wurtzite))
+    assert len(crystal.orbits.centres) == 2
+    reduced, whole = (
+        potential.respond(CrystalBatch.of([cell])) for cell in (crystal, without_symmetry(crystal))
+    )
+    assert np.abs(whole.forces).max() > 0.1
+    np.testing.assert_allclose(reduced.forces, whole.forces[crystal.orbits.centres], atol=5e-4)
+    np.testing.assert_allclose(reduced.virials, whole.virials, atol=3e-4)
+    np.testing.assert_allclose(reduced.energies, whole.energies, atol=3e-5)
 
 
 @pytest.mark.parametrize(
@@ -116,17 +120,19 @@ def test_close_atoms_repel(potential, pair, distances):
     assert energies == sorted(energies, reverse=True)
 
 
-def test_a_neighbour_list_follows_a_moving_cell(potential):
-    atoms, rng = CELLS["oxide"].copy(), np.random.default_rng(0)
-    orbits = frame_of(crystal_of_atoms(atoms), potential.cutoff).orbits
-    neighbours = NeighbourList(orbits, potential.cutoff, skin=0.7)
-    for _ in range(12):
-        atoms.set_cell(atoms.cell * 0.985, scale_atoms=True)
-        atoms.positions += rng.normal(0, 0.04, atoms.positions.shape)
-        crystal = crystal_of_atoms(atoms)
-        followed, fresh = neighbours.frame(crystal), frame_of(crystal, potential.cutoff)
-        lengths = (np.sort(np.linalg.norm(f.bonds.vector, axis=1)) for f in (followed, fresh))
-        np.testing.assert_allclose(*lengths)
+def test_a_very_skewed_cell_changes_nothing(potential):
+    atoms = CELLS["alloy"].copy()
+    atoms.set_cell([[1, 0, 0], [90, 1, 0], [70, 80, 1]] @ atoms.cell)
+    assert_alike(response(potential, atoms), response(potential, CELLS["alloy"]))
+
+
+def test_the_calculator_can_be_copied_and_pickled():
+    atoms = CELLS["alloy"].copy()
+    atoms.calc = hullcast.calculator()
+    energy = atoms.get_potential_energy()
+    for twin in (copy.deepcopy(atoms), pickle.loads(pickle.dumps(atoms))):
+        twin.calc.reset()
+        assert twin.get_potential_energy() == energy
 
 
 def test_nequix_gives_what_its_makers_package_gives(nequix_models):
@@ -153,7 +159,12 @@ def test_ases_optimizer_finds_the_same_minimum():
 
 
 @pytest.mark.parametrize(
-    ("atoms", "code"), [(bulk("Yb"), "unsupported_element"), (Atoms("O"), "invalid_structure")]
+    ("atoms", "code"),
+    [
+        (bulk("Kr"), "unsupported_element"),
+        (Atoms("O"), "invalid_structure"),
+        (bulk("Fe") + bulk("Fe"), "invalid_structure"),
+    ],
 )
 def test_the_calculator_refuses_what_it_doesnt_know(atoms, code):
     with pytest.raises(hullcast.InputError) as refusal:

@@ -38,7 +38,7 @@ def test_without_orderings_there_is_no_verdict(potassium, options):
     answer = hullcast.predict_ehull(cif=solid_solution(potassium), **options)
     assert answer.basis == "formula"
     assert "only the composition" in answer.warnings[0].message
-    assert answer.probability_stable <= 0.3
+    assert answer.verdict == "withheld"
 
 
 def test_orderings_differ_hold_the_composition_and_fill_one_of_a_split_site():

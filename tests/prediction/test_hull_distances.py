@@ -59,7 +59,7 @@ def test_a_disordered_structure_is_not_the_ordered_phase():
 def test_a_total_energy_given_by_mistake_gets_no_verdict(references):
     result = Predictor(references=references).predict_ehull("MgO", formation_energy_per_atom=-6.3)
     assert "energy_scale" in codes(result)
-    assert result.probability_stable < 0.5
+    assert (result.verdict, result.probability_stable) == ("withheld", None)
 
 
 def test_what_needs_no_model_may_hold_any_element(public_predictor):
@@ -69,9 +69,14 @@ def test_what_needs_no_model_may_hold_any_element(public_predictor):
     hull = sum(phase.fraction * phase.formation_energy_per_atom for phase in given.decomposition)
     assert given.hull_distance == pytest.approx(-2.5 - hull)
     mistaken = public_predictor.predict_ehull("Yb2O3", formation_energy_per_atom=-7.0)
-    assert (codes(mistaken), mistaken.probability_stable < 0.5) == ({"energy_scale"}, True)
+    assert (codes(mistaken), mistaken.probability_stable) == ({"energy_scale"}, None)
     for fields in ({"formula": "Yb7Al2"}, {"formula": "YbAl2", "space_group": 227}):
         with pytest.raises(InputError, match="no training data for Yb"):
             public_predictor.predict_ehull(**fields)
     with pytest.raises(InputError, match="no training data for Yb"):
         Predictor().predict_ehull("Yb2O3", formation_energy_per_atom=-2.5)
+
+
+def test_a_few_references_that_no_model_can_check_give_no_verdict():
+    answer = Predictor(references={"YbO2": -1.0}).predict_ehull("YbO2")
+    assert (answer.verdict, "unknown_hull" in codes(answer)) == ("withheld", True)

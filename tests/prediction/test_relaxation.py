@@ -5,11 +5,9 @@ from ase.build import bulk, fcc111, molecule, mx2, nanotube
 from pymatgen.core import Structure
 
 import hullcast
-from hullcast.features.vacuum import has_vacuum, is_molecular
+from hullcast.features.vacuum import has_vacuum
 from hullcast.io.structures.objects import crystal_of_atoms
-from hullcast.models import rough_cells
-from hullcast.models.forces import Response
-from hullcast.thermo.stability import NO_VERDICT
+from hullcast.relaxation import rough_cells
 from support.environment import shared
 from support.structures import read_cif, rutile
 
@@ -63,13 +61,13 @@ def test_rough_cells_come_out_as_nequix_has_them(public_predictor, model, name):
     assert high - low < 2
     if model == "nequix-oam":
         assert result.hull_distance == pytest.approx(ROUGH_CELLS[name], abs=0.01)
-    assert (result.probability_stable > 0.5) == (ROUGH_CELLS[name] < 0.025)
+    assert ((result.probability_stable or 0) >= 0.35) == (ROUGH_CELLS[name] < 0.025)
 
 
 @pytest.mark.parametrize("options", [{}, {"relax": False}, {"model": "structure"}])
 def test_a_worse_cell_gets_no_better_chance(options):
     results = [hullcast.predict_ehull(perovskite(a), **options) for a in (3.87, 4.0, 4.2, 4.6)]
-    chances = [result.probability_stable for result in results]
+    chances = [result.probability_stable or 0 for result in results]
     assert max(chances[1:]) <= chances[0] + 0.02
 
 
@@ -156,8 +154,8 @@ def test_past_nequixs_limit_the_potential_answers_alone(public_predictor):
         public_predictor.relax(atoms, model="nequix-oam")
 
 
-def test_a_large_cell_gets_nequix_only_by_name(public_predictor):
-    atoms = bulk("Cu", cubic=True) * 4
+def test_nequix_answers_only_by_name(public_predictor):
+    atoms = bulk("Cu", cubic=True)
     assert public_predictor.relax(atoms).model.name == "potential"
     assert public_predictor.relax(atoms, model="nequix-oam").model.name == "nequix-oam"
 
@@ -186,8 +184,7 @@ def test_layered_and_molecular_crystals_are_bulk():
     )
     iodine = Atoms("I2", [[0, 0, 0], [1.55] * 3], cell=[4.7] * 3)
     crystals = [crystal_of_atoms(atoms) for atoms in (graphite, iodine, bulk("Cs"))]
-    assert list(map(has_vacuum, crystals)) == [False] * 3
-    assert list(map(is_molecular, crystals)) == [False, True, False]
+    assert not has_vacuum(crystals).any()
 
 
 def test_an_unconverged_cell_gets_no_verdict(monkeypatch):
@@ -197,28 +194,32 @@ def test_an_unconverged_cell_gets_no_verdict(monkeypatch):
     result = hullcast.Predictor().relax(magnesia)
     assert (result.relaxation.converged, result.relaxation.steps) == (False, 1)
     assert "not_converged" in codes(result)
-    assert result.probability_stable <= NO_VERDICT
+    assert (result.verdict, result.probability_stable) == ("withheld", None)
     assert np.ptp(result.hull_distance_interval) > 0.6
 
 
 def test_a_cell_that_falls_apart_gets_no_verdict():
     result = hullcast.relax(bulk("Xe", "fcc", a=3.6))
     assert "fell_apart" in codes(result)
-    assert result.probability_stable <= NO_VERDICT
+    assert (result.verdict, result.probability_stable) == ("withheld", None)
 
 
 def test_a_cell_that_collapses_is_answered_as_it_started(monkeypatch):
-    def attract(frames):
-        """A potential with a hole: the energy falls with the volume, without end."""
-        volumes = [frame.crystal.volume for frame in frames]
-        return [Response(v, np.zeros((2, 3)), v * np.eye(3), 0.01) for v in volumes]
-
     predictor = hullcast.Predictor()
+    respond = predictor.models["potential"].respond
+
+    def attract(batch, rows=None):
+        """A potential with a hole: the energy falls with the volume, without end."""
+        volumes = batch.volumes / batch.atom_counts
+        return respond(batch, rows)._replace(
+            energies=volumes, virials=volumes[:, None, None] * np.eye(3)
+        )
+
     monkeypatch.setattr(predictor.models["potential"], "respond", attract)
     result = predictor.relax(bulk("MgO", "rocksalt", a=4.2))
     assert "collapsed" in codes(result)
     assert (result.relaxation.converged, result.relaxation.volume_change) == (False, 0)
-    assert result.probability_stable <= NO_VERDICT
+    assert (result.verdict, result.probability_stable) == ("withheld", None)
 
 
 def test_atoms_that_start_pressed_together_come_apart(model, public_predictor):
@@ -234,24 +235,27 @@ def test_a_cell_that_stays_jammed_gets_no_verdict(monkeypatch):
     monkeypatch.setattr(rough_cells, "_JAMMED_CONTACT", 1.5)
     result = hullcast.Predictor().relax(bulk("MgO", "rocksalt", a=4.2))
     assert "collapsed" in codes(result)
-    assert result.probability_stable <= NO_VERDICT
+    assert (result.verdict, result.probability_stable) == ("withheld", None)
 
 
-def test_a_cell_at_rest_that_slides_far_gets_no_verdict(monkeypatch):
-    magnesia, predictor = bulk("MgO", "rocksalt", a=4.3), hullcast.Predictor()
-    usual, respond = predictor.relax(magnesia), predictor.models["potential"].respond
+def test_a_cell_that_ends_far_too_large_gets_no_verdict(monkeypatch):
+    predictor = hullcast.Predictor()
+    monkeypatch.setattr(type(predictor.models.types.library), "atomic_volume", lambda *_: 4.0)
+    result = predictor.relax(bulk("MgO", "rocksalt", a=4.2))
+    assert ("fell_apart" in codes(result), result.verdict) == (True, "withheld")
 
-    def with_a_ledge(frames):
-        """The energy drops by 0.2 eV/atom as soon as the cell shrinks."""
-        drops = [0.4 * (frame.crystal.volume < magnesia.get_volume() - 0.01) for frame in frames]
-        pairs = zip(respond(frames), drops, strict=True)
-        return [response._replace(energy=response.energy - drop) for response, drop in pairs]
 
-    monkeypatch.setattr(predictor.models["potential"], "respond", with_a_ledge)
-    result = predictor.relax(magnesia)
-    assert codes(result) - codes(usual) == {"shallow_minimum"}
-    assert result.formation_energy_per_atom == pytest.approx(
-        usual.formation_energy_per_atom, abs=0.015
-    )
-    assert result.formation_energy_interval[0] < usual.formation_energy_per_atom - 0.2
-    assert result.probability_stable <= NO_VERDICT
+def test_a_batchs_answers_dont_depend_on_the_cores():
+    cells = [bulk(symbol, cubic=True) * 3 for symbol in ("Cu", "Al", "Fe", "Si", "Ag", "W")] * 5
+    cells = [cell.copy() for cell in cells]
+    for place, cell in enumerate(cells):
+        cell.set_cell(cell.cell * (1 + place / 500), scale_atoms=True)
+    predictor = hullcast.Predictor()
+    assert sum(map(len, cells)) > 1.5 * predictor.models.atoms_at_once
+    assert predictor.relax_batch(cells, cores=1) == predictor.relax_batch(cells, cores=3)
+
+
+def test_a_symmetric_cif_is_on_the_conventional_cell():
+    text = hullcast.relax(bulk("MgO", "rocksalt", a=4.2), symmetric_cif=True).cif
+    assert "'F m -3 m'" in text
+    assert len(Structure.from_str(text, fmt="cif")) == 8

@@ -101,12 +101,16 @@ def test_structures(client):
 
     # Relaxing them all would take minutes.
     relaxed, sample = ask(client, "ehull", [{"cif": text} for text in cifs[::6]]), rows[::6]
-    assert mae(relaxed, sample) <= mae(answers[::6], sample) + 0.002
+    assert mae(relaxed, sample) <= 0.022
+    as_given = ask(
+        client, "formation-energy", [{"cif": text, "relax": False} for text in cifs[::6]]
+    )
+    assert mae(as_given, sample) <= 0.015
     assert coverage(relaxed, sample) >= 0.86
 
 
 @pytest.mark.parametrize(
-    ("model", "most_mae", "least_f1"), [("potential", 0.032, 0.75), ("nequix-oam", 0.027, 0.82)]
+    ("model", "most_mae", "least_f1"), [("potential", 0.020, 0.82), ("nequix-oam", 0.022, 0.82)]
 )
 def test_new_compounds_from_unrelaxed_cells(public_predictor, model, most_mae, least_f1):
     rows = pd.read_parquet(shared("data/wbm.parquet")).query("split == 'test'").reset_index()
@@ -120,7 +124,8 @@ def test_new_compounds_from_unrelaxed_cells(public_predictor, model, most_mae, l
     ]
     answers = pd.DataFrame(map(dict, public_predictor.predict_ehull_batch(starts, model=model)))
     is_random = rows["sample"] == "random"
-    assert mae(answers[is_random], rows[is_random]) <= most_mae
+    assert mae(answers, rows) <= most_mae
+    assert mae(answers[is_random], rows[is_random]) <= 0.027
     assert 0.87 <= coverage(answers, rows) <= 0.93
 
     exact = public_predictor.predict_ehull_batch(rows[["formula", "formation_energy_per_atom"]])

@@ -53,7 +53,7 @@ def test_work_stops_when_its_client_leaves(
 ):
     began, stopped = Event(), Event()
 
-    def endless(_):
+    def endless(*_):
         began.set()
         try:
             wait_until(checkpoint)

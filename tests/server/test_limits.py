@@ -1,5 +1,6 @@
 import asyncio
 import gzip
+import socket
 
 import pytest
 
@@ -88,3 +89,24 @@ def test_an_endless_body_is_not_read_to_its_end(backend, route, media_type, decl
     asyncio.run(create_app(backend)(scope, receive, send))
     assert sent[0]["status"] == 413
     assert sum(chunks) <= most_read
+
+
+def test_a_connection_that_never_finishes_its_headers_is_closed(server):
+    address = "127.0.0.1", int(server[0].rpartition(":")[2])
+    starts = b"", b"POST /relax HTTP/1.1\r\nHost: localhost\r\nX-Slow: "
+    with (
+        socket.create_connection(address, 120) as idle,
+        socket.create_connection(address, 120) as slow,
+    ):
+        for connection, start in zip((idle, slow), starts, strict=True):
+            connection.sendall(start)
+        assert (idle.recv(1), slow.recv(1)) == (b"", b"")
+
+
+def test_running_out_of_memory_is_a_503_that_says_so(client, monkeypatch):
+    def fail(*_, **__):
+        raise RuntimeError("Failed to allocate memory for requested buffer of size 9663676416")
+
+    monkeypatch.setattr("hullcast.models.sessions._run", fail)
+    reply = client.post("/relax", json={"cif": ROCK_SALT})
+    assert (reply.status_code, reply.json()["code"]) == (503, "out_of_memory")

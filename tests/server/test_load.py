@@ -100,10 +100,8 @@ def test_relaxations_hold_up_no_formula_and_large_cells_no_small_one(client, bac
     monkeypatch.setattr(
         potential,
         "respond",
-        lambda frames: (
-            gate(frames)
-            if any(len(f.crystal.numbers) > 8 for f in frames)
-            else gate.function(frames)
+        lambda batch, rows=None: (gate if batch.atom_counts.max() > 8 else gate.function)(
+            batch, rows
         ),
     )
     large = {"cif": p1_cif(rock_salt() * 3)}

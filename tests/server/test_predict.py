@@ -67,7 +67,7 @@ def test_input_that_a_model_ignores_is_pointed_out(client):
             ({"formula": f"{e}F2"}, "unsupported_element", e)
             for e in ("Yb", "He", "Ne", "Ar", "Kr", "Po", "Og")
         ],
-        ({"cif": cif("4", ["Yb 0 0 0"])}, "unsupported_element", "Yb"),
+        ({"cif": cif("4", ["Kr 0 0 0"])}, "unsupported_element", "Kr"),
         ({"formula": "MgO", "model": "hybrid"}, "unsuitable_model", "needs a CIF"),
         ({"formula": "MgO", "model": "dnn-space-group"}, "unsuitable_model", "needs a space_group"),
         (

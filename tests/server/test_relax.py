@@ -39,11 +39,14 @@ def test_what_relaxes_nothing(client, fields):
     ("material", "cause"),
     [
         ({"formula": "NaCl"}, "needs a structure"),
-        ({"cif": cif("4", ["Na 0.5 0 0 0"], columns="label occupancy")}, "fully occupied"),
+        (
+            {"cif": cif("4", ["Na 1 0 0 0", "K 0.001 .5 .5 .5"], columns="label occupancy")},
+            "no small supercell",
+        ),
         ({"cif": ROCK_SALT, "model": "structure"}, "no potential"),
         ({"cif": ROCK_SALT, "model": "dnn-ehull"}, "dnn-ehull is no potential"),
         ({"cif": ROCK_SALT, "relax": False}, "/predict/ehull"),
-        ({"cif": cif("4", ["Yb 0 0 0"])}, "Yb"),
+        ({"cif": cif("4", ["Kr 0 0 0"])}, "Kr"),
     ],
 )
 def test_what_cant_be_relaxed_spoils_no_other(client, material, cause):

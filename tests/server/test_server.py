@@ -45,7 +45,7 @@ def test_every_example_is_answered(public_client):
         content = methods.get("post", {}).get("requestBody", {}).get("content", {})
         for example in content.get("application/json", {"examples": {}})["examples"].values():
             reply = client.post(path, json=example["value"])
-            assert reply.is_success
+            assert reply.is_success, reply.text
             assert '"error":{' not in reply.text
             if place := reply.headers.get("location"):
                 client.post(f"{place}/cancel")
@@ -88,7 +88,9 @@ def test_swagger_ui_runs_every_route_with_a_key_and_no_internet(locked_server, t
             operation.locator("button.execute").wait_for()
             if "/files" in path:
                 operation.locator("input[type=file]").first.set_input_files(tmp_path / "salt.cif")
-                operation.locator("button.json-schema-form-item-add").click()  # left empty
+                operation.locator(
+                    ".opblock-section-request-body button.json-schema-form-item-add"
+                ).first.click()  # left empty
             if "{job_id}" in path:
                 operation.get_by_placeholder("job_id").fill(job["id"])
                 page.wait_for_timeout(500)  # Swagger UI reads a field only after a pause
@@ -97,7 +99,7 @@ def test_swagger_ui_runs_every_route_with_a_key_and_no_internet(locked_server, t
             expect(status).to_have_text(re.compile("^20[024]$"), timeout=60_000)
             if "phase-diagram" in path:
                 expect(operation.locator(".live-responses-table img")).to_be_visible()
-            if path == "/jobs/screen":
+            if path.startswith(("/jobs/screen", "/jobs/triage")):
                 for started in httpx2.get(f"{url}/jobs", headers=key).json()["jobs"]:
                     httpx2.post(f"{url}/jobs/{started['id']}/cancel", headers=key)
             operation.locator(".opblock-summary-control").click()

@@ -86,7 +86,7 @@ def test_the_computed_phases_of_format_4_open_whole(backend, tmp_path):
 
 
 def test_the_candidates_of_earlier_formats_gain_their_verdicts(backend, tmp_path):
-    restore(tmp_path, 4)
+    restore(tmp_path, 2)
     (job,) = campaigns.newest(backend, 0, 10).jobs
     assert campaigns.results(backend, job.id, 0, 10).candidates[0].verdict == "stable"
 

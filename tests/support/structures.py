@@ -56,3 +56,34 @@ Direct
 0 0 0
 0.5 0.5 0.5
 """
+
+
+def cubic(space_group, a, species, sites):
+    return Structure.from_spacegroup(space_group, Lattice.cubic(a), species, sites)
+
+
+def salt(cation, anion, a):
+    return cubic(225, a, [cation, anion], [[0, 0, 0], [0.5] * 3])
+
+
+def cubic_perovskite(formula, a):
+    return cubic(221, a, formula.split(), [[0, 0, 0], [0.5] * 3, [0.5, 0.5, 0]])
+
+
+def olivine():
+    lattice = Lattice.orthorhombic(10.4, 6.05, 4.73)
+    sites = [[0, 0, 0], [0.282, 0.25, 0.975], [0.095, 0.25, 0.418], [0.097, 0.25, 0.743]]
+    sites += [[0.457, 0.25, 0.206], [0.166, 0.047, 0.285]]
+    return Structure.from_spacegroup(62, lattice, ["Li", "Fe", "P", "O", "O", "O"], sites)
+
+
+def structure_of(row, prefix=""):
+    """From a row of a table of cells."""
+    lattice, numbers, coords = (
+        getattr(row, prefix + name) for name in ("lattice", "atomic_numbers", "frac_coords")
+    )
+    return Structure(lattice.reshape(3, 3), numbers, coords.reshape(-1, 3))
+
+
+def codes(result):
+    return {notice.code for notice in result.warnings}

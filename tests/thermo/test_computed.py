@@ -3,13 +3,16 @@
 import gzip
 import hashlib
 import json
+import shutil
 
 import pandas as pd
 import pytest
+from fastapi.testclient import TestClient
 
 import hullcast
+from hullcast.server.application import create_app
 from hullcast.storage.imports import fetch_computed, import_references, remove_references
-from hullcast.thermo import computed_phases
+from hullcast.thermo import computed_phases, public_phases
 from support.servers import file_server
 
 # Made up, in the published form.
@@ -80,8 +83,12 @@ def test_dfts_value_stands_beside_the_prediction(client, backend, oxides_file, l
     assert lowest["dft_formation_energy_per_atom"] == known
     high = ask(client, route, formula="NiO", space_group=221)
     assert high["dft_formation_energy_per_atom"] == pytest.approx(known + 0.9, abs=1e-4)
+    if route == "ehull":
+        assert (high["energy_source"], high["hull_distance"]) == ("computed", pytest.approx(0.9))
+        high = ask(client, route, formula="NiO", space_group=221, model="composition")
     low, top = high["formation_energy_interval"]
     assert ("differs_from_dft" in codes(high)) == (not low <= known + 0.9 <= top)
+
     assert (
         ask(client, route, formula="NiO", space_group=62)["dft_formation_energy_per_atom"] is None
     )
@@ -114,7 +121,7 @@ def test_suspect_rows_stay_out_of_a_stored_sets_hull_and_answers_say_so(public_c
     assert "suspect_reference" not in codes(ask(public_client, formula="La9MnO"))
     reaction = public_client.post("/reaction", json={"reactants": ["La2O3", "Mn2O3"]}).json()
     assert "suspect_reference" in codes(reaction)
-    assert len(public_client.app.state.service.backend.references.load().suspects) == 11
+    assert len(public_client.app.state.service.backend.references.load().suspects) == 9
 
 
 def test_a_users_own_result_for_a_suspect_compound_counts(public_file):
@@ -123,3 +130,19 @@ def test_a_users_own_result_for_a_suspect_compound_counts(public_file):
     ]
     own = hullcast.Predictor(references={"Ce2Te5": energy + 0.01}, same_scale=True)
     assert own.predict_ehull("Ce2Te5").energy_source == "reference"
+
+
+def test_a_first_fetch_goes_on_where_it_stopped_while_the_service_runs(
+    run, make_backend, oxides_file, list_file, tmp_path, monkeypatch
+):
+    for module, file in ((public_phases, oxides_file), (computed_phases, list_file)):
+        monkeypatch.setattr(module, "SHA256", hashlib.sha256(file.read_bytes()).hexdigest())
+    shutil.copy(oxides_file, tmp_path)
+    backend = make_backend(url=f"sqlite:///{tmp_path}/.hullcast.db")
+    with TestClient(create_app(backend)) as client, file_server(tmp_path) as url:
+        fetch = "references", "fetch", "--if-empty", "--url", f"{url}/{oxides_file.name}"
+        with pytest.raises(hullcast.SetupError):
+            run(*fetch, "--computed-url", f"{url}/missing")
+        assert ask(client, formula="NiO")["computed"] is None
+        run(*fetch, "--computed-url", f"{url}/{list_file.name}")
+        assert ask(client, formula="MnNiO2")["energy_source"] == "computed"

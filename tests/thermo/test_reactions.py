@@ -90,8 +90,8 @@ def test_windows(public_client, diagram_of, formula, window):
     [
         *((formula, "Li", []) for formula in ("LiF", "LiCl", "LiBr", "LiI", "Li2S", "Li3N")),
         *((formula, "Na", []) for formula in ("NaCl", "NaBr", "Na3PS4")),
-        ("NaF", "Na", ["reference_gap"]),
-        ("Li2Se", "Li", ["reference_gap"]),
+        ("NaF", "Na", []),
+        ("Li2Se", "Li", []),
     ],
 )
 def test_the_learned_hulls_own_error_refuses_no_common_salt(
@@ -175,3 +175,28 @@ def test_a_systems_hull_with_its_candidates_is_pymatgens(public_predictor, diagr
     assert len(diagram.all_entries) == len(expected.all_entries) + 3
     distances = [expected.get_e_above_hull(entry, allow_negative=True) for entry in added]
     assert sorted(distances) == pytest.approx(sorted(c.hull_distance for c in candidates), abs=1e-6)
+
+
+def test_a_formulas_scale_changes_no_window_or_reaction(public_predictor):
+    usual = public_predictor.stability_window("Li3PS4", "Li")
+    for formula in ("Li3e-8P1e-8S4e-8", "Li30000P10000S40000"):
+        assert public_predictor.stability_window(formula, "Li").steps == usual.steps
+        energies = (
+            public_predictor.react(f, "LiCoO2").reaction_energy for f in (formula, "Li3PS4")
+        )
+        assert len(set(energies)) == 1
+
+
+def test_a_formulas_rounding_costs_it_no_window(public_predictor):
+    rounded, neutral = (
+        public_predictor.stability_window(f, "Li") for f in ("Li0.33La0.56TiO3", "Li0.35La0.55TiO3")
+    )
+    assert rounded.window == pytest.approx(neutral.window, abs=0.1)
+    assert "rounded_formula" in [warning.code for warning in rounded.warnings]
+
+
+def test_an_open_end_is_explained_and_volts_allow_for_the_charge(public_predictor):
+    answer = public_predictor.stability_window("Na3PS4", "Li")
+    assert (answer.window[1], answer.warnings[0].code) == (None, "open_window")
+    magnesia = public_predictor.stability_window("MgO", "Mg")
+    assert magnesia.voltage_window == pytest.approx((0, magnesia.window[1] / 2), abs=1e-5)

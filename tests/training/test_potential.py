@@ -6,71 +6,45 @@ import numpy as np
 import pytest
 
 import hullcast
-from hullcast.core.composition import Composition
 from support.structures import rock_salt
 from support.training import LIBRARY_WARNINGS, hullcast_train, sliver
 
 # isort: split
-from hullcast_training.cli import models as commands
-from hullcast_training.data import held_out_compositions
-from hullcast_training.potentials.examples import Examples
-from hullcast_training.potentials.rounds import Round
+from hullcast_training.data import held_out_compositions, read_structures
+from hullcast_training.potentials.candidates import Substitutions
 
 pytestmark = LIBRARY_WARNINGS
 
-ROUNDS = (
-    Round(3, None, 0, 12, 3e-3, 1e-3, 0),
-    Round(1, 1, 3e-3, 6, 2e-3, 0, 0.5, starts_afresh=True),
-)
-
 
 @pytest.fixture
-def options(tmp_path, weights_file, monkeypatch):
-    monkeypatch.setattr(commands, "ROUNDS", ROUNDS)
+def options(tmp_path, weights_file):
     shutil.copy(weights_file, sliver(tmp_path, "Na|Mg|Al|Fe|Si|Cl|O|S"))
-    return ["--data", tmp_path, "--checkpoints", tmp_path / "checkpoints", "--shard-cells", 100]
+    return ["--data", tmp_path, "--checkpoints", tmp_path / "checkpoints"]
 
 
-def compositions(examples):
-    owners = np.arange(len(examples)).repeat(examples.centre_counts)
-    counts = np.zeros((len(examples), 100), dtype=int)
-    np.add.at(counts, (owners, examples.numbers), examples.orbit_sizes)
-    return {Composition.of({z: n for z, n in enumerate(row) if n}) for row in counts.tolist()}
+def test_no_held_out_composition_is_drawn(options, tmp_path):
+    held_out = held_out_compositions(tmp_path)
+    cells = Substitutions(
+        read_structures(tmp_path, "train"), [8, 11, 12, 13, 14, 16, 17, 26], held_out
+    )
+    rng = np.random.default_rng(0)
+    drawn = {cells.draw(rng).composition for _ in range(1500)}
+    assert len(drawn) > 100
+    assert drawn.isdisjoint(held_out)
 
 
-def test_labelling_resumes_and_leaves_held_out_compositions_alone(options, tmp_path):
-    assert "Round 2 needs a network" in hullcast_train("label", *options, "--part", 2, "--parts", 2)
-    (second,) = tmp_path.glob("checkpoints/*/labels/*")
-    made_alone = Examples.read([second])
-    second.unlink()
-    hullcast_train("label", *options, "--part", 1, "--parts", 2)
-    written = {path: path.stat().st_mtime_ns for path in second.parent.iterdir()}
-    hullcast_train("label", *options)
-    assert {path: path.stat().st_mtime_ns for path in written} == written
-    np.testing.assert_equal(vars(Examples.read([second])), vars(made_alone))
-
-    labelled = compositions(Examples.read([second, *written]))
-    assert len(labelled) > 100
-    assert labelled.isdisjoint(held_out_compositions(tmp_path))
-
-
-def test_a_potential_learns_exports_and_relaxes(options, tmp_path):
+def test_the_shipped_potential_learns_on_exports_and_relaxes(options, tmp_path):
     folders = ["--data", tmp_path, "--models", tmp_path / "models"]
-    hullcast_train("fit", "potential", *options, *folders[2:], "--rounds", 2)
+    size = ["--steps", 4, "--batch-centres", 128, "--from-shipped"]
+    hullcast_train("fit", "potential", *options, *folders[2:], *size)
     hullcast_train("calibrate", *folders)
     hullcast_train("evaluate", *folders)
     predictor = hullcast.Predictor(tmp_path / "models")
-    result = predictor.relax(rock_salt(6.2))
-    assert result.model.version == predictor.models["potential"].card.version
-    assert result.model.version != hullcast.relax(rock_salt()).model.version
-    assert result.relaxation.volume_change < -0.05
-    (labels,) = tmp_path.glob("checkpoints/*/labels")
-    last = Examples.read([*labels.glob("round2-*"), labels / "dft-train.npz"])
-    assert predictor.models["potential"].card.data.rows == len(last)
-
-    # An untrained network gives 0, so its error is the energy itself, which is about -2 eV/atom.
-    as_given = predictor.predict_formation_energy(rock_salt(), relax=False)
-    assert as_given.formation_energy_per_atom == pytest.approx(-2.1, abs=0.6)
+    result, shipped = predictor.relax(rock_salt(6.2)), hullcast.relax(rock_salt(6.2))
+    card = predictor.models["potential"].card
+    assert result.model.version == card.version != shipped.model.version
+    assert shipped.model.version in card.data.source
+    assert 0 < abs(result.formation_energy_per_atom - shipped.formation_energy_per_atom) < 0.05
 
 
 def test_nequix_exports_without_its_weights(options, tmp_path, models):

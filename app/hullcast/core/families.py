@@ -17,7 +17,7 @@ def _members(symbols: str) -> NDArray[np.bool_]:
 _OXYGEN = _members("O")
 _HALOGENS = _members("F Cl Br I")
 _HUBBARD_ANIONS, _MAGNETIC = _members("O F"), _members("Mn Fe Co Ni")
-_NON_METALS = _members("H He C N O F Ne P S Cl Ar Se Br Kr Te I Xe")
+NON_METALS = _members("H He C N O F Ne P S Cl Ar Se Br Kr Te I Xe")
 
 
 def families(compositions: Sequence[Composition]) -> dict[str, np.ndarray]:
@@ -25,7 +25,7 @@ def families(compositions: Sequence[Composition]) -> dict[str, np.ndarray]:
     numbers, _ = element_lists(compositions)
     return {
         "oxides": _OXYGEN[numbers].any(axis=1),
-        "intermetallics": ~_NON_METALS[numbers].any(axis=1),
+        "intermetallics": ~NON_METALS[numbers].any(axis=1),
         "halides": _HALOGENS[numbers].any(axis=1),
         "five or more elements": (numbers > 0).sum(axis=1) >= 5,
     }

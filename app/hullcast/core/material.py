@@ -12,6 +12,12 @@ from hullcast.core.orbits import Orbits
 from hullcast.core.symmetry import SYMMETRY_OF_SPACE_GROUP, UNKNOWN_SYMMETRY, Symmetry
 
 
+def volume_of(lattice: Floats) -> float:
+    """NumPy's determinant takes ten times as long."""
+    (a, b, c), (d, e, f), (g, h, i) = lattice.tolist()
+    return float(abs(a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)))
+
+
 @dataclass(frozen=True, eq=False)
 class Crystal:
     """A fully ordered periodic cell."""
@@ -24,8 +30,7 @@ class Crystal:
 
     @cached_property
     def volume(self) -> float:
-        (a, b, c), (d, e, f), (g, h, i) = self.lattice.tolist()
-        return float(abs(a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)))
+        return volume_of(self.lattice)
 
     @cached_property
     def composition(self) -> Composition:

@@ -16,6 +16,9 @@ from hullcast.core.limits import CLOSEST_SITES
 _IDENTITY = np.eye(3)
 
 
+_IDENTITY = np.eye(3)
+
+
 class Operations(NamedTuple):
     """A space group's operations. They take fractional coordinates x to `x @ matrix + shift`."""
 
@@ -55,8 +58,11 @@ def impose(
 ) -> tuple[Floats, Floats, Orbits]:
     """The nearest lattice and coordinates that have exactly this symmetry, and their orbits."""
     space_group, matrices, shifts = operations
-    lattice = symmetric_lattice(lattice, matrices)
     rotations = np.linalg.inv(lattice) @ matrices @ lattice
+    # Most cells were written with their symmetry, to more places than any model can tell.
+    if np.abs((rotations @ rotations.transpose(0, 2, 1)) - _IDENTITY).max() > 1e-7:
+        lattice = symmetric_lattice(lattice, matrices)
+        rotations = np.linalg.inv(lattice) @ matrices @ lattice
 
     coords, atoms = np.array(frac_coords, order="C"), len(numbers)
     of_atom, centres = np.full(atoms, -1), np.empty(atoms, dtype=np.int64)

@@ -168,7 +168,7 @@ def _mapping_items(material: Mapping[str, Any], reader: FileReader) -> Iterator[
         yield from object_items(fields.pop("structure"), replace(reader, options=fields))
     elif is_material(formula := fields.get("formula")) and not isinstance(formula, str):
         yield from object_items(formula, replace(reader, options=fields | {"formula": None}))
-    elif is_structure_value(material):
+    elif not fields.keys() & {"cif", "formula"} and is_structure_value(material):
         for structure in structures_in(material):
             yield request_item(dict(reader.options), reader.kind, structure)
     else:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from functools import cache
+from functools import cache, lru_cache
 
 import gemmi
 import moyopy
@@ -119,6 +119,7 @@ def _read_crystal_system(typed: str) -> Symmetry:
     raise InputError("invalid_symmetry", detail)
 
 
+@lru_cache(maxsize=1024)
 def _compact(symbol: str) -> str:
     """Lower case, with bars as minus signs, and without spaces or markup."""
     text = re.sub(r"\u00af\s?(\d)", r"-\1", symbol[:_LONGEST_NAME].translate(PLAIN_CHARACTERS))

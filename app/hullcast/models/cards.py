@@ -39,6 +39,9 @@ class Calibration(_Part):
 
     log_half_widths: dict[str, Weights] = {}
     stable_logits: dict[str, Weights] = {}
+    alloy_shift_share: float = Field(
+        default=1.0, description="How much of a potential's DFT shift holds for intermetallics"
+    )
     element_offsets: dict[str, float] = Field(
         default={}, description="What each atom adds to a potential's energy, in eV. From `train`"
     )

@@ -3,8 +3,11 @@
 from functools import cached_property
 from typing import Protocol
 
+import numpy as np
+
 from hullcast.core.arrays import Integers
 from hullcast.core.batch import CrystalBatch
+from hullcast.core.families import NON_METALS
 from hullcast.features.descriptors import Tensors
 from hullcast.features.frames import Cutoff, Frames
 from hullcast.models import nequix_file
@@ -31,7 +34,10 @@ class PotentialModel(Model):
         return self.card.cutoff
 
     def respond(self, batch: CrystalBatch, rows: Integers | None = None) -> Response:
-        return respond(self._run, self.cutoff, self.run_size, batch, rows)
+        response = respond(self._run, self.cutoff, self.run_size, batch, rows)
+        is_alloy = ~np.logical_or.reduceat(NON_METALS[batch.numbers], batch.first_atoms[:-1])
+        response.dft_shifts[is_alloy] *= self.card.calibration.alloy_shift_share
+        return response
 
     def _run(self, frames: Frames) -> Tensors:
         inputs = frames.tensors() | self._weights

@@ -307,6 +307,8 @@ class Evaluation:
         if (estimates := self.estimates) is None:
             return is_deep
         tolerance = np.maximum(_SUSPECT_HALF_WIDTHS * estimates.half_widths(), _SUSPECT_DIFFERENCE)
+        if estimates.cells is None:  # it may be for any polymorph, and those lie higher
+            tolerance = np.maximum(tolerance, _SUSPECT_DEPTH * (given > estimates.energies))
         # An energy that DFT's own results bear out is on its scale, whatever a model thinks.
         dft = np.array([np.nan if known.energy is None else known.energy for known in self.known])
         return np.asarray(

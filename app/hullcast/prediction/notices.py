@@ -91,7 +91,7 @@ def _flag_message(table: Evaluation, row: int, code: WarningCode) -> str:
     if code == "trapped_molecules":
         return (
             f"Some of the {SYMBOLS[table.judgement.surplus_elements[row]]} can carry no charge, "
-            "but the Materials Project's energy scale corrects all of it as anions. Without that "
+            "but the Materials Project's energy scale corrects all of it as ions. Without that "
             "correction the verdict would be worse, so there is none."
         )
     if code == "unresolved_disorder":

@@ -110,3 +110,16 @@ SUBSTITUTIONS = _examples(
         "A mixing curve": {"cif": ROCK_SALT_CIF, "replace": {"Cl": "Br"}, "fractions": [0.25, 0.5]},
     }
 )
+CELLS = _examples({"Rock salt": {"cif": ROCK_SALT_CIF}})
+REPLACEMENTS = _examples({"Potassium for sodium": ["Na=K"]})
+_RESULT = {
+    "formula": "MgO",
+    "composition": {"Mg": 0.5, "O": 0.5},
+    "space_group": 225,
+    "basis": "symmetry",
+    "formation_energy_per_atom": -3.05,
+    "formation_energy_interval": [-3.08, -3.02],
+    "model": {"name": "composition", "version": "0"},
+    "warnings": [],
+}
+DOWNLOADS = _examples({"One result": {"results": [_RESULT]}})

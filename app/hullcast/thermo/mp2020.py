@@ -46,6 +46,11 @@ def anion_correction(name: str) -> float:
     return float(_constants()["CompositionCorrections"].get(name, 0.0))
 
 
+def mixing_correction(symbol: str) -> float:
+    """In eV for each atom of a metal that gets a Hubbard U, in an oxide or a fluoride."""
+    return float(_constants()["GGAUMixingCorrections"]["O"].get(symbol, 0.0))
+
+
 @cache
 def _constants() -> Any:
     """From pymatgen's file. Its module takes seconds to import."""

@@ -1,7 +1,8 @@
 """How much of a compound's stability is an artefact of the MP2020 corrections.
 
 They lower every atom of the anion, charged or not, and leave the pure element as it is. So sulfur
-or chlorine that is merely trapped in a salt seems to bind there.
+or chlorine that is merely trapped in a salt seems to bind there. They also lower every Fe or Ni
+atom of an oxide to make up for its Hubbard U, which a potential doesn't apply far from any oxygen.
 """
 
 from collections.abc import Sequence
@@ -14,14 +15,17 @@ from hullcast.core.batch import CrystalBatch
 from hullcast.core.charge import highest_state
 from hullcast.core.composition import Composition, element_lists
 from hullcast.core.elements import ATOMIC_NUMBERS, ELECTRONEGATIVITIES, SYMBOLS
+from hullcast.core.families import NON_METALS
 from hullcast.core.neighbours import bonds_of
 from hullcast.features.radii import covalent_radii
-from hullcast.thermo.mp2020 import anion_correction
+from hullcast.thermo.mp2020 import anion_correction, mixing_correction
 from hullcast.thermo.phases import HullPoint
 
 # The electrons that each anion takes. Oxygen's correction allows for its own bonds already.
 _VALENCES = {"H": 1, "F": 1, "Cl": 1, "Br": 1, "I": 1, "O": 2, "S": 2, "Se": 2, "Te": 2, "N": 3}
-_SULFUR = ATOMIC_NUMBERS["S"]
+_SULFUR, _HUBBARD_ANIONS = ATOMIC_NUMBERS["S"], (ATOMIC_NUMBERS["O"], ATOMIC_NUMBERS["F"])
+# Metals of a lower electronegativity give up their electrons before those with a U do.
+_ELECTROPOSITIVE = 1.5
 # Of the sum of the covalent radii. Halogen molecules and chains of chalcogens lie within it.
 _LIKE_BOND = 1.25
 
@@ -55,7 +59,26 @@ def surplus_corrections(
             pure = {p.composition.numbers: share for p, share in point.products}
             free = [pure.get((z,), 0.0) for z in numbers[row].tolist()]
             surplus[row] = np.minimum(surplus[row], free * energies[numbers[row]])
+    if cells is not None:
+        surplus += _uncharged_metals(numbers, fractions, is_strongest)
     return surplus.sum(axis=1), numbers[np.arange(len(numbers)), surplus.argmax(axis=1)]
+
+
+def _uncharged_metals(numbers: np.ndarray, fractions: Floats, is_strongest: np.ndarray) -> Floats:
+    """In eV/atom, the mixing corrections of metal atoms that no anion takes an electron from."""
+    pulls, valences, states, _ = _tables()
+    mixing = _mixing_corrections()[numbers]
+    mixing = mixing * (is_strongest & np.isin(numbers, _HUBBARD_ANIONS)).any(axis=1, keepdims=True)
+    takes = np.where(NON_METALS[numbers], np.where(valences[numbers], valences[numbers], 3), 0)
+    gives = states[numbers] * (pulls[numbers] < _ELECTROPOSITIVE) * (mixing == 0)
+    electrons, metals = (fractions * (takes - gives)).sum(1), (fractions * (mixing > 0)).sum(1)
+    uncharged = 1 - (electrons / metals.clip(min=1e-9)).clip(0, 1)
+    return np.asarray(fractions * mixing * uncharged[:, None])
+
+
+@cache
+def _mixing_corrections() -> Floats:
+    return np.array([0.0, *(-mixing_correction(symbol) for symbol in SYMBOLS.values())])
 
 
 def _bonded_to_their_kind(cells: CrystalBatch, numbers: np.ndarray) -> Floats:

@@ -3,6 +3,7 @@ import { useContext, useState } from "preact/hooks";
 import type { Candidate, Schemas } from "../api";
 import { PhaseDiagram } from "../plots/PhaseDiagram";
 import { amend, type Query, useRoute } from "../routes";
+import { isComputed } from "../text";
 import { FORMULA, STABILITY, textColumn } from "./columns";
 import { Details, Searched } from "./Details";
 import { Check } from "./Form";
@@ -12,10 +13,11 @@ import { type Column, Table } from "./Table";
 
 const COLUMNS: Column<Candidate>[] = [
   FORMULA,
-  ...STABILITY,
+  // The last column says which are known.
+  ...STABILITY.filter(({ heading }) => heading !== "Computed"),
   textColumn("Structure", (row) => {
     const unfound = row.searched ? "none found" : "unsearched";
-    const isKnown = row.energy_source !== "predicted";
+    const isKnown = isComputed(row);
     return isKnown ? "known" : (row.structure?.relaxation.space_group_symbol ?? unfound);
   }),
 ];

@@ -38,7 +38,9 @@ export function Searched({ of, children }: Props) {
   const deciding = structures.find((one) => one.probability_stable === probability_stable);
   const cell = deciding ?? structures[0];
   const updated = verdict && { ...of, verdict, probability_stable, warnings: [] };
-  const answer = isExact ? of : (deciding ?? (updated as Stability | undefined) ?? of);
+  // A cell that gets no verdict says nothing against the formula's.
+  const answer =
+    isExact || verdict === "withheld" ? of : (deciding ?? (updated as Stability | undefined) ?? of);
   const note = (
     <>
       <Status work={search} doing="Searching for its structure" />

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from hullcast.core.composition import Composition
+from hullcast.core.families import families
 from hullcast.core.material import Material
 from hullcast.core.symmetry import SYMMETRY_OF_SPACE_GROUP
 from hullcast.features.composition import element_fractions
@@ -109,6 +110,15 @@ def _calibrate_potential(data: Path, model: PotentialModel, references: Referenc
     starts, ends = (
         ([usable_rows(rows, card)] for rows in (new.starts, new.relaxed)) if new else ([], [])
     )
+    if starts and not isinstance(model, NequixPotential):
+        runs = [
+            Run.of(model, starts[0]),
+            Run.of(model, sample_of(known, _KNOWN_CELLS), relax=False),
+        ]
+        share = {"alloy_shift_share": _alloy_shift_share(model, runs)}
+        model.card = card.model_copy(
+            update={"calibration": card.calibration.model_copy(update=share)}
+        )
     for relax, samples in ((True, [*starts, *ends]), (False, ends)):
         runs = [Run.of(model, rows, relax=relax) for rows in samples]
         cells = sample_of(known, _KNOWN_CELLS // (1 + 3 * isinstance(model, NequixPotential)))
@@ -161,6 +171,17 @@ def _calibrate(
     unhidden = new if known.estimates.basis == "formula" else (*new, known)
     cases += (on_references(run, hides_own_entry=False) for run in unhidden)
     odds[f"{key}/convex-hull"] = fit_odds(cases, "convex-hull")
+
+
+def _alloy_shift_share(model: PotentialModel, runs: Sequence[Run]) -> float:
+    """The shifts learnt some quirks of `train`'s alloys that new ones don't have."""
+    shares, total = np.linspace(0, 1, 11), 0.0
+    for run in runs:
+        cells = run.estimates.cells
+        assert cells is not None
+        shifts = model.respond(cells).dft_shifts * families(cells.compositions)["intermetallics"]
+        total += np.abs(run.errors - np.outer(1 - shares, shifts)).mean(axis=1)
+    return round(float(shares[np.argmin(total)]), 1)
 
 
 def _element_offsets(data: Path, model: PotentialModel) -> Weights:

@@ -1,6 +1,7 @@
 """Checks on the unit cell, made before any search for neighbours."""
 
 import math
+from functools import lru_cache
 
 import gemmi
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from hullcast.core.errors import InputError, check_limit
 from hullcast.core.limits import CELL_ATOMS, LONGEST_CELL_EDGE, SMALLEST_CELL_WIDTH
+from hullcast.core.material import volume_of
 
 # Far beyond any real setting of a cell, and short enough for the reduction to stay exact.
 _LONGEST_UNREDUCED_EDGE = 10 * LONGEST_CELL_EDGE
@@ -54,13 +56,20 @@ def cell_parameters(lattice: NDArray[np.float64]) -> list[float]:
 
 def reduced_lattice(lattice: NDArray[np.float64]) -> NDArray[np.float64]:
     """The Niggli cell of the same lattice, in the same orientation, if within the limits."""
+    return _reduced(np.asarray(lattice, dtype=float).tobytes()).copy()
+
+
+# A file's cell is checked before its atoms are read, and again with them.
+@lru_cache(maxsize=4)
+def _reduced(vectors: bytes) -> NDArray[np.float64]:
+    lattice = np.frombuffer(vectors).reshape(3, 3)
     too_long = f"The cell has an edge over the limit of {LONGEST_CELL_EDGE:g} Å. {_UNITS}"
     too_thin = f"The cell is less than {SMALLEST_CELL_WIDTH:g} Å wide. {_UNITS}"
     if not math.isfinite(longest := np.abs(lattice).max()):
         raise refusal("The cell's dimensions are not all finite numbers.")
     if longest > _LONGEST_UNREDUCED_EDGE:
         raise refusal(too_long)
-    if abs(np.linalg.det(lattice)) < SMALLEST_CELL_WIDTH**3:
+    if volume_of(lattice) < SMALLEST_CELL_WIDTH**3:
         raise refusal(too_thin)
     cell = gemmi.UnitCell(*cell_parameters(lattice))
     reduction = gemmi.GruberVector(cell, "P", track_change_of_basis=True)

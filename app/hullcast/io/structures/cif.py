@@ -75,7 +75,7 @@ class _CifStructure:
                 f"{_written(stated)}. Atoms or symmetry may be missing; else correct the formula."
             )
         unlocated = _unlocated_hydrogen(sites, stated, implied_hydrogen)
-        return replace(sites, unlocated_hydrogen=unlocated)
+        return replace(sites, unlocated_hydrogen=unlocated) if unlocated else sites
 
     @cached_property
     def _stated(self) -> dict[int, float]:
@@ -161,6 +161,8 @@ def _has_stated_contents(sites: Sites, stated: dict[int, float], block: Block) -
 
 
 def _unlocated_hydrogen(sites: Sites, stated: dict[int, float], implied: float) -> float:
+    if HYDROGEN not in stated and not implied:
+        return 0.0
     amounts = sites.amounts()
     located = amounts.get(HYDROGEN, 0.0)
     if HYDROGEN in stated and _heavy(stated):

@@ -33,24 +33,35 @@ class Block:
 
     def column(self, *tags: str) -> list[str]:
         """The values of the first of these tags that is present."""
-        written = next((self._items[tag] for tag in tags if tag in self._items), [])
-        return [v if v in UNKNOWN else " ".join(gemmi.cif.as_string(v).split()) for v in written]
+        for tag in tags:
+            if written := self._items.get(tag):
+                return [_unquoted(value) if value[:1] in "'\";" else value for value in written]
+        return []
 
     def value(self, *tags: str) -> str | None:
         """The first value of these tags that is not blank or unknown."""
-        values = (value for tag in tags for value in self.column(tag)[:1])
-        return next((value for value in values if value not in UNKNOWN), None)
+        for tag in tags:
+            if (written := self._items.get(tag)) and (
+                value := _unquoted(written[0])
+            ) not in UNKNOWN:
+                return value
+        return None
 
     def has_tag_like(self, pattern: str) -> bool:
-        return any(re.search(pattern, tag) for tag in self._items)
+        return bool(re.search(pattern, " ".join(self._items)))
 
 
-def number(text: str, subject: str) -> float:
-    """A CIF number, without its uncertainty: 5.4307(2) is 5.4307."""
+def number(text: str, subject: str, label: str | None = None) -> float:
+    """A CIF number, without its uncertainty: 5.4307(2) is 5.4307. `label` is its site's."""
     if len(text) <= _LONGEST_NUMBER and (match := _NUMBER.fullmatch(text)):
         return float(match[1].lower().replace("d", "e"))
     hint = " Write decimals with a point." if "," in text else ""
+    subject += "" if label is None else f" of site {quote(label)}"
     raise refusal(f"{subject} is {quote(text)}, which is not a number.{hint}")
+
+
+def _unquoted(value: str) -> str:
+    return value if value in UNKNOWN else " ".join(gemmi.cif.as_string(value).split())
 
 
 def split_blocks(text: str) -> list[Block]:
@@ -74,10 +85,9 @@ def _structural_items(block: gemmi.cif.Block) -> dict[str, list[str]]:
 
 
 def _add(items: dict[str, list[str]], tag: str, column: list[str]) -> None:
-    is_blank = all(value in ("", "?") for value in column)
-    if tag not in items or all(value in ("", "?") for value in items[tag]):
+    if tag not in items or {*items[tag]} <= {"", "?"}:
         items[tag] = column
-    elif not is_blank and column != items[tag]:
+    elif not {*column} <= {"", "?"} and column != items[tag]:
         if _ONCE_ONLY.match(tag):
             raise refusal(f"The CIF gives {tag} twice. Each structure needs its own data_ line.")
         items[tag] = column

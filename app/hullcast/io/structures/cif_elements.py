@@ -36,6 +36,8 @@ def site_elements(
     labels: Sequence[str], types: Sequence[str], stated: Collection[int]
 ) -> list[int]:
     """Atomic numbers from the type symbols, or from the labels where those are missing."""
+    if _NUMBERS.keys() >= {*types}:
+        return [_NUMBERS[kind] for kind in types]
     is_all_capitals = any(
         label[:2].isupper() and label[:2].title() in _NUMBERS and not _MAYBE_SUFFIXED.match(label)
         for label in labels
@@ -53,6 +55,8 @@ def implied_hydrogens(
     labels: Sequence[str], types: Sequence[str], numbers: Sequence[int]
 ) -> list[int]:
     """Hydrogens that each oxygen site's name implies: two for water, one for hydroxyl."""
+    if ATOMIC_NUMBERS["O"] not in numbers:
+        return [0] * len(numbers)
     # OH2 is water, unless it is the second of several hydroxyls.
     is_numbered = any(re.fullmatch(r"O-?H[13-9]", label, re.I) for label in labels)
 

@@ -1,7 +1,7 @@
 """The atoms that a CIF lists, before its symmetry is applied."""
 
 import re
-from collections.abc import Iterator
+from functools import lru_cache
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -49,14 +49,13 @@ def listed_sites(block: Block, lattice: np.ndarray, stated: dict[int, float]) ->
 
     rows: list[tuple[Any, ...]] = []
     for label, kind, filled, attached, flag, many, *position in zip(*columns, *axes, strict=True):
-        site = f"site {quote(label)}"
-        occupancy = 1.0 if filled in UNKNOWN else number(filled, f"The occupancy of {site}")
+        occupancy = 1.0 if filled in UNKNOWN else number(filled, "The occupancy", label)
         if occupancy < 0:
-            raise refusal(f"The occupancy of {site} is negative.")
+            raise refusal(f"The occupancy of site {quote(label)} is negative.")
         if occupancy >= _SMALLEST_OCCUPANCY and flag != "dum":
-            coords = [0.0 if x == "." else number(x, f"A coordinate of {site}") for x in position]
+            coords = [0.0 if x == "." else number(x, "A coordinate", label) for x in position]
             facts = _small_count(attached), _small_count(many), "." in position, coords
-            rows += ((label, own, occupancy * share, *facts) for own, share in _shares(kind))
+            rows += ((label, own, occupancy * share, *facts) for own, share in _shares(kind[:200]))
     if not rows:
         raise refusal("None of the CIF's sites is occupied.")
     if len(rows) > MOST_ENTRIES:
@@ -80,12 +79,12 @@ def _small_count(text: str) -> int:
     return int(text) if len(text) <= 3 and text.isdigit() else 0
 
 
-def _shares(kind: str) -> Iterator[tuple[str, float]]:
-    terms = [_SHARE.fullmatch(term.strip()) for term in re.split(r"\+(?!<)", kind[:200])]
-    if all(terms):
-        yield from ((term[2], float(term[1])) for term in terms if term and float(term[1]))
-    else:
-        yield kind, 1.0
+@lru_cache(maxsize=1024)
+def _shares(kind: str) -> list[tuple[str, float]]:
+    terms = [_SHARE.fullmatch(term.strip()) for term in re.split(r"\+(?!<)", kind)]
+    if not all(terms):
+        return [(kind, 1.0)]
+    return [(term[2], float(term[1])) for term in terms if term and float(term[1])]
 
 
 def _fractional(

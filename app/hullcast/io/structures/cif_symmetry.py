@@ -79,17 +79,16 @@ def expand(listed: Sites, operators: Operators) -> tuple[Sites, NDArray[np.int64
     """All atoms in the cell, and the listed site that each comes from."""
     atoms = listed.atoms
     coords = atoms.frac_coords
-    if len(operators) > 1:
-        coords = _with_exact_thirds(coords, operators)
-        # Averaging a site's coinciding images moves it onto the symmetry element.
-        offsets = _offsets(coords, operators)
-        distances = np.linalg.norm(offsets @ atoms.lattice, axis=2)
-        is_overfull = (distances < _ON_SYMMETRY_ELEMENT).sum(axis=1) * listed.occupancies > 1.02
-        reach = np.where(is_overfull, _ON_SYMMETRY_ELEMENT, SAME_SITE)
-        coincides = distances < reach[:, None]
-        coords = coords + np.einsum(
-            "so,sox->sx", coincides / coincides.sum(1, keepdims=True), offsets
-        )
+    if len(operators) == 1:
+        return listed, np.arange(len(coords))
+    coords = _with_exact_thirds(coords, operators)
+    # Averaging a site's coinciding images moves it onto the symmetry element.
+    offsets = _offsets(coords, operators)
+    distances = np.linalg.norm(offsets @ atoms.lattice, axis=2)
+    is_overfull = (distances < _ON_SYMMETRY_ELEMENT).sum(axis=1) * listed.occupancies > 1.02
+    reach = np.where(is_overfull, _ON_SYMMETRY_ELEMENT, SAME_SITE)
+    coincides = distances < reach[:, None]
+    coords = coords + np.einsum("so,sox->sx", coincides / coincides.sum(1, keepdims=True), offsets)
     images = _images(coords, operators).reshape(-1, 3)
     # An irrational shift keeps special positions off the boundaries of the grid.
     cells = ((images + np.pi) % 1.0 * 2**14).astype(np.int64) @ [1, 2**14, 2**28]
@@ -206,6 +205,8 @@ def _matrices(group: gemmi.GroupOps) -> Operators:
 
 
 def _fits(operators: Operators, lattice: NDArray[np.float64]) -> bool:
+    if len(operators) == 1:
+        return True
     metric = lattice @ lattice.T
     rotations = operators[:, :3, :3]
     change = rotations.transpose(0, 2, 1) @ metric @ rotations - metric

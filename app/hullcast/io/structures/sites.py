@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -36,6 +37,15 @@ class Sites:
     occupancies: NDArray[np.float64]
     unlocated_hydrogen: float = 0.0
     has_fixed_atoms: bool = False
+
+    @cached_property
+    def close_pairs(self) -> Pairs:
+        return _close_pairs(self.atoms)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether every atom is whole and has a place of its own, as in most files."""
+        return not len(self.close_pairs.site) and set(self.occupancies.tolist()) == {1.0}
 
     def amounts(self) -> dict[int, float]:
         totals = np.bincount(self.atoms.numbers, self.occupancies)
@@ -87,8 +97,10 @@ def in_reduced_cell(atoms: Crystal) -> Crystal:
 
 def without_repeats(sites: Sites) -> Sites:
     """One entry for each element at each position. A whole atom listed twice counts once."""
+    if sites.is_plain:
+        return sites
     atoms = sites.atoms
-    keys = _positions(atoms, _close_pairs(atoms)) * (len(SYMBOLS) + 1) + atoms.numbers
+    keys = _positions(atoms, sites.close_pairs) * (len(SYMBOLS) + 1) + atoms.numbers
     _, first, entry = np.unique(keys, return_index=True, return_inverse=True)
     is_whole = np.bincount(entry, sites.occupancies < FULL_OCCUPANCY) == 0
     occupancies = np.where(
@@ -102,8 +114,10 @@ def without_repeats(sites: Sites) -> Sites:
 
 def examine(sites: Sites) -> Reading:
     """The crystal where it is fully known, else its composition with a warning that says why."""
-    atoms = sites.atoms
-    pairs = _close_pairs(atoms)
+    if sites.is_plain and not sites.unlocated_hydrogen:
+        check_atom_count(len(sites.occupancies))
+        return _ordered(sites)
+    atoms, pairs = sites.atoms, sites.close_pairs
     positions = _positions(atoms, pairs)
     check_atom_count(len(np.unique(positions)))
     # Some programs put a hydroxyl group's hydrogen on its oxygen.
@@ -123,7 +137,11 @@ def examine(sites: Sites) -> Reading:
         orderings = () if lacks_hydrogen else random_orderings(atoms, sites.occupancies, positions)
         material = Material(_composition(sites), is_disordered=True, orderings=orderings)
         return Reading(material, space_group, notices, mixing_entropy=_entropy(sites, positions))
-    crystal, space_group = find_symmetry(atoms)
+    return _ordered(sites)
+
+
+def _ordered(sites: Sites) -> Reading:
+    crystal, space_group = find_symmetry(sites.atoms)
     return Reading(Material.of(crystal, space_group), space_group, [], sites.has_fixed_atoms)
 
 
@@ -134,7 +152,7 @@ def _entropy(sites: Sites, positions: NDArray[np.int64]) -> float:
 
 
 def space_group_of_sites(sites: Sites) -> int | None:
-    return _space_group(sites, _positions(sites.atoms, _close_pairs(sites.atoms)))
+    return _space_group(sites, _positions(sites.atoms, sites.close_pairs))
 
 
 def _close_pairs(atoms: Crystal) -> Pairs:
@@ -145,7 +163,11 @@ def _close_pairs(atoms: Crystal) -> Pairs:
         parts.append(pairs_within(atoms, CLOSEST_SITES - 1e-6, centres))
         if len(parts[-1].site) > _MOST_SPLIT_POSITIONS * len(centres):
             raise refusal(f"Many atoms lie within {CLOSEST_SITES} Å of each other.")
-    return Pairs(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+    return (
+        parts[0]
+        if len(parts) == 1
+        else Pairs(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+    )
 
 
 def _positions(atoms: Crystal, pairs: Pairs) -> NDArray[np.int64]:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Body, Request, Response
 from pydantic import Field, ValidationError
 
 from hullcast.core.errors import InputError
@@ -24,6 +24,7 @@ from hullcast.prediction.results import (
     RowResult,
     Stability,
 )
+from hullcast.server import examples
 from hullcast.server.errors import PROBLEM_RESPONSES
 from hullcast.server.limited_route import LargeRoute, LimitedRoute
 from hullcast.server.replies import FORMAT, also_as, csv_reply, zip_reply
@@ -57,7 +58,9 @@ class Download(StrictFields):
     responses=also_as("csv", "zip"),
 )
 async def download(
-    asked: Download, request: Request, output: Annotated[Literal["csv", "zip"], FORMAT] = "csv"
+    asked: Annotated[Download, Body(openapi_examples=examples.DOWNLOADS)],
+    request: Request,
+    output: Annotated[Literal["csv", "zip"], FORMAT] = "csv",
 ) -> Response:
     """Nothing is computed again. In the zip, each structure's folder starts with its row's rank."""
     check_material_count(len(asked.results))
@@ -89,7 +92,9 @@ class ConventionalCell(Result):
 
 
 @cell_router.post("/conventional-cell", summary="Put a structure on its conventional cell")
-async def conventional(asked: CellRequest, request: Request) -> ConventionalCell:
+async def conventional(
+    asked: Annotated[CellRequest, Body(openapi_examples=examples.CELLS)], request: Request
+) -> ConventionalCell:
     """With the symmetry that it has to within 0.1 Å. Nothing is relaxed."""
 
     def work() -> ConventionalCell:

@@ -58,7 +58,10 @@ async def substitute_cif(
 async def substitute_file(
     files: Files,
     request: Request,
-    replace: Annotated[list[str], Query(description="Such as Fe=Mn,Co or Li=vacancy")],
+    replace: Annotated[
+        list[str],
+        Query(description="Such as Fe=Mn,Co or Li=vacancy", openapi_examples=examples.REPLACEMENTS),
+    ],
     fractions: Annotated[list[float] | None, Query(description="By default, 1")] = None,
     model: ModelName = None,
     follow_soft_modes: SoftModesFlag = None,

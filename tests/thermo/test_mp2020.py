@@ -4,9 +4,9 @@ from pymatgen.core import Structure
 from pymatgen.entries.compatibility import MaterialsProject2020Compatibility
 from pymatgen.entries.computed_entries import ComputedStructureEntry
 
-from hullcast.core.orbits import symmetrized
-from hullcast.features.frames import frame_of
-from hullcast.models.corrections import mp2020_correction
+from hullcast.core.batch import CrystalBatch
+from hullcast.core.space_group import symmetrized
+from hullcast.thermo.mp2020 import mp2020_corrections
 from hullcast_training.data import read_structures
 from support.environment import shared
 
@@ -34,15 +34,12 @@ def pymatgens_correction(crystal):
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_the_corrections_are_pymatgens(models):
+def test_the_corrections_are_pymatgens():
     crystals = [m.crystal for m in read_structures(shared("data"), "validation")]
     crystals = [crystal for crystal in crystals if len(crystal.numbers) <= 24][::10]
-    frames = (
-        frame_of(crystal, models["potential"].cutoff, orbits)
-        for crystal, orbits in map(symmetrized, crystals)
-    )
+    ours = mp2020_corrections(CrystalBatch.of(map(symmetrized, crystals)))
     theirs = list(map(pymatgens_correction, crystals))
     assert np.count_nonzero(theirs) > 100
-    is_same = np.isclose(list(map(mp2020_correction, frames)), theirs, atol=1e-6)
+    is_same = np.isclose(ours, theirs, atol=1e-6)
     # pymatgen tells sulfides from sulfates by a Voronoi analysis, and hullcast by distances.
     assert is_same.mean() >= 0.99

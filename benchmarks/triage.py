@@ -1,0 +1,100 @@
+"""Triage of the generated crystals, beside the same steps with CHGNet and pymatgen.
+
+python benchmarks/triage.py DATA [--chgnet PYTHON] [--job-cells 100000]
+
+Times are of the processor. CHGNet relaxes a random sample, and pymatgen then groups hullcast's
+relaxed cells and finds their space groups and hull distances. The job's cells are the same ones,
+over and over, each a little strained.
+"""
+
+import argparse
+import os
+import resource
+import tempfile
+import time
+from functools import cache
+from pathlib import Path
+
+import ase.io
+import numpy as np
+import pandas as pd
+from potentials import as_atoms, ask_peer
+from pymatgen.analysis.structure_matcher import StructureMatcher
+from pymatgen.symmetry.analyzer import SpacegroupAnalyzer
+
+import hullcast
+from hullcast.core.material import Crystal
+from hullcast_training.data import references_file
+
+SAMPLE = 30
+
+
+def pymatgens_steps(predictor: hullcast.Predictor, results: list) -> tuple[int, float]:
+    """The number of unique cells, and the seconds for each cell."""
+    cells, diagram_of = [result.to_pymatgen() for result in results], cache(predictor.phase_diagram)
+    start = time.process_time()
+    groups = StructureMatcher().group_structures(cells)
+    for cell in cells:
+        SpacegroupAnalyzer(cell, 0.1).get_space_group_number()
+        if 1 < len(cell.composition) <= 6:
+            diagram_of(cell.composition.chemical_system).get_hull_energy(cell.composition)
+    return len(groups), (time.process_time() - start) / len(cells)
+
+
+def as_job(crystals: list[Crystal], count: int) -> str:
+    rng = np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["HULLCAST_DATA_DIR"] = folder
+        cells = (crystals[n % len(crystals)].scaled(rng.uniform(0.99, 1.01)) for n in range(count))
+        ase.io.write(path := Path(folder, "cells.extxyz"), map(as_atoms, cells))
+        start = time.perf_counter()
+        job = hullcast.triage_job(path, wait=False)
+        stored = time.perf_counter() - start
+        summary = job.wait(progress=False)._place.triaged(job.id, 0, only_survivors=True).summary
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return (
+        f"As a job: {summary}. Stored in {stored:.0f} s, and done in "
+        f"{time.perf_counter() - start:.0f} s, with a peak of {peak:.0f} MB."
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--chgnet", metavar="PYTHON")
+    parser.add_argument("--job-cells", type=int)
+    options = parser.parse_args()
+    crystals = [
+        Crystal(
+            r.start_lattice.reshape(3, 3),
+            r.start_atomic_numbers,
+            r.start_frac_coords.reshape(-1, 3),
+        )
+        for r in pd.read_parquet(options.data / "generated.parquet").itertuples()
+    ]
+    if options.job_cells:
+        print(as_job(crystals, options.job_cells))
+        return
+    predictor, cells = (
+        hullcast.Predictor(references=references_file(options.data)),
+        list(map(as_atoms, crystals)),
+    )
+    predictor.triage(cells[:2] * 2)
+    start = time.process_time()
+    found = predictor.triage(cells, cores=1, progress=False)
+    ours = (time.process_time() - start) / len(cells)
+    unique, rest = pymatgens_steps(
+        predictor, [r for r in found.results if isinstance(r, hullcast.Triaged)]
+    )
+    print(f"{found.summary}, in {1e3 * ours:.1f} ms for each.")
+    print(f"pymatgen finds {unique} unique, and its steps take {1e3 * rest:.1f} ms.", flush=True)
+    if options.chgnet:
+        sample = [
+            crystals[n] for n in np.random.default_rng(0).choice(len(crystals), SAMPLE, False)
+        ]
+        _, relaxing = ask_peer([options.chgnet, Path(__file__).with_name("chgnet_peer.py")], sample)
+        print(f"CHGNet takes {1e3 * relaxing:.0f} ms, or {(relaxing + rest) / ours:.0f}× in all.")
+
+
+if __name__ == "__main__":
+    main()

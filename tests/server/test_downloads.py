@@ -1,0 +1,38 @@
+"""Files and cells from results that the caller holds."""
+
+import csv
+import io
+import zipfile
+
+import pytest
+
+from support.structures import p1_cif, rock_salt
+
+
+def test_a_table_keeps_the_users_columns_and_failed_rows(client):
+    files = {"files": ("t.csv", "id,formula\n=7,MnNiO2\n8,Xx\n")}
+    results = client.post("/predict/ehull/files?columns=true", files=files).json()["results"]
+    written = client.post("/download", json={"results": results}).text
+    assert written == client.post("/predict/ehull/files?format=csv", files=files).text
+    assert [row["id"] for row in csv.DictReader(io.StringIO(written))] == ["'=7", "8"]
+
+
+def test_structures_download_as_they_stand_with_their_ranks(client):
+    found = client.post("/predict/structures", json={"formula": "ZnS", "limit": 2}).json()
+    results = found["structures"][::-1]
+    reply = client.post("/download?format=zip", json={"name": "../x", "results": results})
+    archive = zipfile.ZipFile(io.BytesIO(reply.content))
+    assert archive.read("1-ZnS/POSCAR").decode() == results[0]["poscar"]
+    assert {"x.csv", "2-ZnS/INCAR"} < set(archive.namelist())
+
+
+@pytest.mark.parametrize("has_fields", [True, False])
+def test_nothing_to_download_is_an_error(client, has_fields):
+    result = client.post("/predict/ehull", json={"formula": "MgO"}).json() if has_fields else {}
+    assert client.post("/download?format=zip", json={"results": [result]}).status_code == 422
+
+
+def test_a_primitive_cell_becomes_the_conventional_one(client):
+    body = {"cif": p1_cif(rock_salt().get_primitive_structure())}
+    cell = client.post("/conventional-cell", json=body).json()
+    assert (cell["atoms"], cell["lengths"], cell["angles"]) == (8, [5.59] * 3, [90] * 3)
