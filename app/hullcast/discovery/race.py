@@ -46,7 +46,7 @@ def race(trials: Sequence[Trial], potential: PotentialModel, rules: Rules) -> li
     formulas = np.array([trial.formula for trial in trials])
 
     def energies_of(relaxed: RelaxedBatch) -> Floats:
-        return formation_energies(potential, relaxed.batch, relaxed.energies, relaxed.dft_shifts)
+        return formation_energies(relaxed.batch, relaxed.energies, relaxed.dft_shifts)
 
     def prune(step: int, relaxed: RelaxedBatch) -> Mask | None:
         if step not in rules.margins:

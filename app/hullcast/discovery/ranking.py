@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from hullcast.prediction.results import WITHHELD
+from hullcast.thermo.stability import CHANCE_GRADES
 
 # A screen goes on down its list as candidates fall, up to this many times the searches asked for.
 _PERSISTENCE = 3
@@ -65,13 +66,19 @@ def kept(ranked: Sequence[Standing], quotas: Quotas) -> tuple[list[int], Floors]
 
 
 def due(ranked: Sequence[Standing], quotas: Quotas) -> list[int]:
-    """The next round of searches: first the best, and then all that those have fallen behind."""
+    """The next round of searches: first the best, and then any that lie ahead of those or may
+    well be stable."""
     places = [place for place, standing in enumerate(ranked) if standing.may_search]
     done = [place for place in places if ranked[place].is_searched]
     if not done:
         return places[: quotas.structures]
     last = done[: quotas.structures][-1]
-    ahead = [place for place in places if place < last and not ranked[place].is_searched]
+    ahead = [
+        place
+        for place in places
+        if not ranked[place].is_searched
+        and (place < last or ranked[place].merit >= CHANCE_GRADES[0])
+    ]
     return ahead[: quotas.most_searches - len(done)]
 
 

@@ -1,6 +1,7 @@
 """From formulas to their likeliest crystal structures: the known types first, then random cells."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from hullcast.core.composition import Composition
@@ -23,7 +24,7 @@ _DOUBT_PER_LOG_ODDS, _LARGEST_DOUBT = 0.002, 0.012
 _CELL_OVERHEAD = 2
 # The library has probably missed where the ranker scores no type this high, and the best cell lies
 # this many eV/atom above the learned hull.
-_SURE_SCORE, _ABOVE_HULL = 14.0, 0.02
+_SURE_SCORE, _ABOVE_HULL = 16.0, 0.01
 
 
 class Budget(NamedTuple):
@@ -35,6 +36,7 @@ class Budget(NamedTuple):
 
 
 FULL = Budget(sites=300, least_log_odds=-12.0, fewest_cells=8)
+DEEP = Budget(sites=1_500, least_log_odds=-20.0, fewest_cells=30)
 QUICK = Budget(sites=70, least_log_odds=-8.0, fewest_cells=3)
 
 
@@ -65,13 +67,20 @@ def search_library(
     space_group: int | None = None,
 ) -> list[Found]:
     """Builds the best-ranked types, and keeps enough that the `wanted` lowest are among them."""
-    library, rankings = models.types.library, models.types.rank(compositions, space_group)
-    built = [
-        Trial(formula, library.build(a.kind, a.site_numbers), a.kind, log_odds)
-        for formula, ranked in enumerate(rankings)
-        for a, log_odds in _affordable(ranked, budget)
-    ]
+    rankings = models.types.rank(compositions, space_group)
     searches = [Found(c, ranked, 0, []) for c, ranked in zip(compositions, rankings, strict=True)]
+    return search_further(models, searches, budget, wanted)
+
+
+def search_further(
+    models: Registry, searches: Sequence[Found], budget: Budget, wanted: int = 1
+) -> list[Found]:
+    """Goes on down each formula's ranking, as far as the budget reaches."""
+    built = [
+        Trial(formula, models.types.library.build(a.kind, a.site_numbers), a.kind, log_odds)
+        for formula, search in enumerate(searches)
+        for a, log_odds in islice(_affordable(search.ranked, budget), search.tried, None)
+    ]
     return _raced(models, searches, built, Rules(_MARGINS, _MOST_STEPS, 2 * wanted - 1))
 
 

@@ -19,9 +19,11 @@ from hullcast.core.space_group import (
 from hullcast.discovery.race import Trial
 from hullcast.discovery.results import PredictedStructure, Structures
 from hullcast.discovery.structure_search import (
+    DEEP,
     FULL,
     Found,
     search_at_random,
+    search_further,
     search_library,
     standing,
 )
@@ -43,7 +45,7 @@ from hullcast.thermo.stability import after_failed_search, is_within_threshold, 
 # With more than the usual five to find, the library's budget grows in proportion.
 _USUAL_LIMIT = 5
 # In random cells. A core relaxes about 900 a second.
-_RANDOM_ORBITS = {"library": 0, "auto": 3_600, "thorough": 16_000}
+_RANDOM_ORBITS = {"library": 0, "auto": 3_600, "thorough": 15_000}
 # A smaller chance of a miss is not worth setting the cell aside for.
 _NEGLIGIBLE_CHANCE = 0.01
 # A cell that repeats to within so many Å gives way to the smaller one, if that lies no more than so
@@ -70,8 +72,10 @@ def predict_structures(
         models, [composition], budget, wanted=request.limit, space_group=space_group
     )
     (hull,) = plan.hull_model.hull_energies([Material(composition)])
-    orbits = _RANDOM_ORBITS[request.effort]
-    if request.effort == "thorough" or (orbits and found.seems_to_miss(hull)):
+    orbits, is_thorough = _RANDOM_ORBITS[request.effort], request.effort == "thorough"
+    if is_thorough or (orbits and found.seems_to_miss(hull)):
+        (found,) = search_further(models, [found], DEEP)
+    if is_thorough or (orbits and found.seems_to_miss(hull)):
         (found,) = search_at_random(models, [found], orbits, space_group)
 
     # A distortion would leave the space group that was asked for.

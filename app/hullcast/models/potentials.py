@@ -7,6 +7,7 @@ import numpy as np
 
 from hullcast.core.arrays import Integers
 from hullcast.core.batch import CrystalBatch
+from hullcast.core.elements import SYMBOLS
 from hullcast.core.families import NON_METALS
 from hullcast.features.descriptors import Tensors
 from hullcast.features.frames import Cutoff, Frames
@@ -35,6 +36,9 @@ class PotentialModel(Model):
 
     def respond(self, batch: CrystalBatch, rows: Integers | None = None) -> Response:
         response = respond(self._run, self.cutoff, self.run_size, batch, rows)
+        if offsets := self.card.calibration.element_offsets:
+            by_number = np.array([0.0, *(offsets.get(symbol, 0.0) for symbol in SYMBOLS.values())])
+            response.dft_shifts[:] += batch.mean_of_atoms(by_number[batch.numbers])
         is_alloy = ~np.logical_or.reduceat(NON_METALS[batch.numbers], batch.first_atoms[:-1])
         response.dft_shifts[is_alloy] *= self.card.calibration.alloy_shift_share
         return response

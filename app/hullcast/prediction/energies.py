@@ -8,7 +8,6 @@ import numpy as np
 
 from hullcast.core.arrays import Floats, Mask
 from hullcast.core.batch import CrystalBatch
-from hullcast.core.elements import SYMBOLS
 from hullcast.core.errors import Notice
 from hullcast.core.families import families, magnetic_shares
 from hullcast.core.material import Material
@@ -52,14 +51,9 @@ def estimate(materials: Sequence[Material], plan: Plan) -> Estimates:
     return estimates
 
 
-def formation_energies(
-    potential: PotentialModel, cells: CrystalBatch, energies: Floats, dft_shifts: Floats
-) -> Floats:
+def formation_energies(cells: CrystalBatch, energies: Floats, dft_shifts: Floats) -> Floats:
     """A potential's energies in eV/atom, on the hull's own scale."""
-    calibration = potential.card.calibration
-    offsets = np.array([0.0, *(calibration.element_offsets.get(s, 0.0) for s in SYMBOLS.values())])
-    shifts = dft_shifts + cells.mean_of_atoms(offsets[cells.numbers])
-    return energies + shifts + mp2020_corrections(cells)
+    return energies + dft_shifts + mp2020_corrections(cells)
 
 
 def _of_potential(
@@ -70,12 +64,12 @@ def _of_potential(
 ) -> Estimates:
     """The signals depend on the cells alone, and never on where their relaxations started."""
     model.registry.count_runs(model.card.name, 0, len(cells))
-    energies, (_, shifts, spreads) = formation_energies(model, cells, *response[:2]), response
+    energies, (_, shifts, spreads) = formation_energies(cells, *response[:2]), response
     signals = families(cells.compositions) | {"magnetic": magnetic_shares(cells.compositions)}
     if model is not (student := model.registry.potential):
         # Only that one knows its own errors.
         own, shifts, spreads, *_ = student.respond(cells)
-        difference = formation_energies(student, cells, own, shifts) - energies
+        difference = formation_energies(cells, own, shifts) - energies
         signals["log_disagreement"] = np.log(np.abs(difference) + 0.01)
     signals |= {"log_spread": np.log(spreads + 1e-4), "log_shift": np.log(np.abs(shifts) + 0.01)}
     notices = novelty.notices(model.card, materials)

@@ -39,6 +39,8 @@ logger = logging.getLogger(__name__)
 _WELL_STUDIED = 8
 # More would make the probabilities too low for compounds that somebody thought plausible.
 _NEGATIVES_PER_ROW = 0.4
+# Whoever gives a space group mostly has a real crystal in mind, so there they count for less.
+_NEGATIVES_WITH_SYMMETRY = 0.5
 # Known crystals in a potential's calibration: as many as the new ones, from their two cells each.
 _KNOWN_CELLS = 2000
 # Small cells of `train` near the hull, for an offset of each element.
@@ -110,10 +112,11 @@ def _calibrate_potential(data: Path, model: PotentialModel, references: Referenc
     starts, ends = (
         ([usable_rows(rows, card)] for rows in (new.starts, new.relaxed)) if new else ([], [])
     )
-    if starts and not isinstance(model, NequixPotential):
+    cells = sample_of(known, _KNOWN_CELLS // (1 + 3 * isinstance(model, NequixPotential)))
+    if starts:
         runs = [
             Run.of(model, starts[0]),
-            Run.of(model, sample_of(known, _KNOWN_CELLS), relax=False),
+            Run.of(model, cells, relax=False),
         ]
         share = {"alloy_shift_share": _alloy_shift_share(model, runs)}
         model.card = card.model_copy(
@@ -121,7 +124,6 @@ def _calibrate_potential(data: Path, model: PotentialModel, references: Referenc
         )
     for relax, samples in ((True, [*starts, *ends]), (False, ends)):
         runs = [Run.of(model, rows, relax=relax) for rows in samples]
-        cells = sample_of(known, _KNOWN_CELLS // (1 + 3 * isinstance(model, NequixPotential)))
         _calibrate(model, references, known=Run.of(model, cells, relax=relax), new=runs)
 
 
@@ -152,7 +154,9 @@ def _calibrate(
         lambda run: run.on_learned_hull().distances.values - run.rows.energy_above_hull
     )
 
-    cases = [Outcomes(run.on_learned_hull(), run.is_stable) for run in (known, *new, *absent)]
+    doubt = _NEGATIVES_WITH_SYMMETRY if known.estimates.basis == "symmetry" else 1.0
+    cases = [Outcomes(run.on_learned_hull(), run.is_stable) for run in (known, *new)]
+    cases += (Outcomes(run.on_learned_hull(), run.is_stable, doubt) for run in absent)
     cases += (
         Outcomes(run.on_learned_hull(), run.is_stable, _PROPOSAL_WEIGHTS["learned"])
         for run in searched

@@ -41,7 +41,7 @@ class PotentialTrainer(WithOwnLoss):
         sizes, owners, atoms = batch["orbit_sizes"], batch["owners"], batch["atoms"]
         # Only the number of centres and of bonds varies.
         vectors = tf.ensure_shape(batch["bond_vectors"], [None, None, 3])
-        weights = {name: ops.convert_to_tensor(variable) for name, variable in self.named.items()}
+        weights = {name: tf.identity(variable.value) for name, variable in self.named.items()}
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(vectors)
             outputs = potential_network(weights, batch | {"bond_vectors": vectors})
