@@ -88,6 +88,13 @@ def test_a_structure_is_known_by_its_content(client, heading, form, has_formula)
     assert result["basis"] == "structure"
 
 
+@pytest.mark.parametrize("heading", ["cif", "relaxed_structure"])
+def test_a_first_column_whose_cifs_start_with_a_comment_loses_no_row(client, heading):
+    table = pd.DataFrame({heading: [f"# generated\n{ROCK_SALT}", ROCK_SALT], "id": [1, 2]})
+    results = upload(client, "cells.csv", table.to_csv(index=False)).json()["results"]
+    assert [result["basis"] for result in results] == ["structure"] * 2
+
+
 def test_what_may_be_a_structure_is_never_dropped_without_a_word(client):
     for heading, cell in (("structure", "spinel"), ("file", "a.cif"), ("frac_coords", "[0, 0, 0]")):
         table = pd.DataFrame({"formula": ["NaCl"], heading: [cell]})

@@ -136,7 +136,8 @@ def _rows(
                 continue
             # A POSCAR's first line may be blank.
             cells = [unescaped(c.rstrip() if "\n" in c.strip() else c.strip()) for c in record]
-            if not any(cells) or cells == header or re.match("# |#$", cells[0]):
+            # A cell of several lines is no comment: pymatgen's CIFs start with one.
+            if not any(cells) or cells == header or re.fullmatch("#( .*)?", cells[0]):
                 continue
             values = {name: cells[index] for name, index in columns.items() if index < len(cells)}
 
