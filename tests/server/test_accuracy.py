@@ -84,14 +84,31 @@ def test_the_papers_dense_networks(client, rows, models):
     assert mae(given, rows, "energy_above_hull") <= 0.031
 
 
-def test_structures(client):
-    rows = supported_test_rows(pd.read_parquet(shared("data/mp-structures.parquet")))
-    cifs = [
+@pytest.fixture(scope="module")
+def cells():
+    return supported_test_rows(pd.read_parquet(shared("data/mp-structures.parquet")))
+
+
+def cifs_of(rows):
+    return [
         p1_cif(
             Structure(row.lattice.reshape(3, 3), row.atomic_numbers, row.frac_coords.reshape(-1, 3))
         )
         for row in rows.itertuples()
     ]
+
+
+# One bromide is off by 0.29, which makes 0.005 of that family's error.
+@pytest.mark.parametrize(("family", "most_mae"), [("Br", 0.013), ("I", 0.012), ("Co O", 0.012)])
+def test_the_potential_is_on_the_hulls_scale(client, cells, family, most_mae):
+    rows = cells[cells.energy_above_hull <= 0.02]
+    rows = rows[[set(family.split()) <= Composition(f).chemical_system_set for f in rows.formula]]
+    answers = ask(client, "formation-energy", [{"cif": text} for text in cifs_of(rows)])
+    assert mae(answers, rows) <= most_mae
+
+
+def test_structures(client, cells):
+    rows, cifs = cells, cifs_of(cells)
     answers = ask(client, "ehull", [{"cif": text, "model": "structure"} for text in cifs])
     assert mae(answers, rows) <= 0.025
     assert mae(answers, rows, "energy_above_hull") <= 0.030
@@ -109,10 +126,8 @@ def test_structures(client):
     assert coverage(relaxed, sample) >= 0.86
 
 
-@pytest.mark.parametrize(
-    ("model", "most_mae", "least_f1"), [("potential", 0.020, 0.82), ("nequix-oam", 0.022, 0.82)]
-)
-def test_new_compounds_from_unrelaxed_cells(public_predictor, model, most_mae, least_f1):
+@pytest.mark.parametrize("model", ["potential", "nequix-oam"])
+def test_new_compounds_from_unrelaxed_cells(public_predictor, model):
     rows = pd.read_parquet(shared("data/wbm.parquet")).query("split == 'test'").reset_index()
     starts = [
         Structure(
@@ -124,14 +139,14 @@ def test_new_compounds_from_unrelaxed_cells(public_predictor, model, most_mae, l
     ]
     answers = pd.DataFrame(map(dict, public_predictor.predict_ehull_batch(starts, model=model)))
     is_random = rows["sample"] == "random"
-    assert mae(answers, rows) <= most_mae
+    assert mae(answers, rows) <= 0.020
     assert mae(answers[is_random], rows[is_random]) <= 0.027
     assert 0.87 <= coverage(answers, rows) <= 0.93
 
     exact = public_predictor.predict_ehull_batch(rows[["formula", "formation_energy_per_atom"]])
     truth = exact.to_dataframe().hull_distance
     is_on_hull, is_called_so = truth <= 0, answers.hull_distance <= 0
-    assert 2 * sum(is_on_hull & is_called_so) / (sum(is_on_hull) + sum(is_called_so)) >= least_f1
+    assert 2 * sum(is_on_hull & is_called_so) / (sum(is_on_hull) + sum(is_called_so)) >= 0.82
     is_confident = answers.probability_stable > 0.9
     assert is_confident.sum() >= 50
     assert (truth[is_confident] <= 0.025).mean() >= 0.9
