@@ -148,7 +148,7 @@ def test_predict_sorts_names_files_in_warnings_and_gives_their_codes(run, tmp_pa
     assert "possible_typo" in rows["NaCI"]["warning_codes"].split()
     printed = run("predict", "list.csv", "cube.vasp", "--ehull")
     assert "NaCI in list.csv, row 5: " in printed.stderr
-    assert printed.stdout.splitlines()[-1].rstrip().endswith("the best known MnO")
+    assert " the best known MnO " in printed.stdout.splitlines()[-1]
 
 
 def test_a_prediction_that_comes_back_in_a_table_is_no_exact_energy(run, tmp_path):

@@ -1,6 +1,7 @@
 """`hullcast serve`, as clients meet it."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -124,8 +125,13 @@ def test_generated_requests_get_no_500_and_no_reply_outside_the_schema(server, t
         "--phases",
         "examples,coverage,fuzzing",
     ]
-    run = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, encoding="utf-8")
-    for job in httpx2.get(f"{server[0]}/jobs").json()["jobs"]:
-        httpx2.post(f"{server[0]}/jobs/{job['id']}/cancel")
+    hooks = {"SCHEMATHESIS_HOOKS": str(ROOT / "tests/support/fuzzing_hooks.py")}
+    run = subprocess.run(
+        [*command, *options],
+        cwd=tmp_path,
+        env=os.environ | hooks,
+        capture_output=True,
+        encoding="utf-8",
+    )
     assert run.returncode == 0, run.stdout + run.stderr
     assert re.search(r"\d+ generated, \d+ passed", run.stdout)
