@@ -269,7 +269,7 @@ def single_formulas(options: argparse.Namespace) -> Iterator[Comparison]:
         )
         assert 'hullcast_cache_lookups_total{result="hit"} 0.0' in client.get("/metrics").text
     yield Comparison(
-        "20,000 single formulas, 32 connections", "as many calls of an empty route", *times, 1 / 3
+        "20,000 single formulas, 32 connections", "as many calls of an empty route", *times, 0.4
     )
 
 
