@@ -21,8 +21,7 @@ from tabulate import tabulate
 from timing import medians, seconds
 
 import hullcast
-from hullcast.core.material import Crystal
-from hullcast_training.data import references_file
+from hullcast_training.data import read_crystals, references_file
 
 RUN_SECONDS: list[float] = []
 
@@ -56,14 +55,7 @@ def main() -> None:
 
     formulas = pd.read_parquet(options.data / "mp-phases.parquet").formula.drop_duplicates()
     formulas = formulas[~formulas.str.contains("He|Ne|Ar|Kr")].tolist()[:10_240]
-    crystals = [
-        Crystal(
-            r.start_lattice.reshape(3, 3),
-            r.start_atomic_numbers,
-            r.start_frac_coords.reshape(-1, 3),
-        )
-        for r in pd.read_parquet(options.data / "wbm.parquet").itertuples()
-    ]
+    crystals = read_crystals(pd.read_parquet(options.data / "wbm.parquet"), "start_")
     cells, large = list(map(as_atoms, crystals)), bulk("MgO", "rocksalt", a=4.3, cubic=True) * 4
     large.rattle(0.04, seed=0)
     works = [

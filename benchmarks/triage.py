@@ -24,7 +24,7 @@ from pymatgen.symmetry.analyzer import SpacegroupAnalyzer
 
 import hullcast
 from hullcast.core.material import Crystal
-from hullcast_training.data import references_file
+from hullcast_training.data import read_crystals, references_file
 
 SAMPLE = 30
 
@@ -64,14 +64,7 @@ def main() -> None:
     parser.add_argument("--chgnet", metavar="PYTHON")
     parser.add_argument("--job-cells", type=int)
     options = parser.parse_args()
-    crystals = [
-        Crystal(
-            r.start_lattice.reshape(3, 3),
-            r.start_atomic_numbers,
-            r.start_frac_coords.reshape(-1, 3),
-        )
-        for r in pd.read_parquet(options.data / "generated.parquet").itertuples()
-    ]
+    crystals = read_crystals(pd.read_parquet(options.data / "generated.parquet"), "start_")
     if options.job_cells:
         print(as_job(crystals, options.job_cells))
         return
