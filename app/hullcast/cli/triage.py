@@ -21,7 +21,7 @@ from hullcast.cli.output import (
 from hullcast.discovery.triage import Triage
 from hullcast.discovery.triage import triage as triaged
 from hullcast.io.files import FileReader
-from hullcast.io.requests import RelaxationRequest, TriageOptions, validated
+from hullcast.io.requests import TRIAGE_HULL_DISTANCE, RelaxationRequest, TriageOptions, validated
 from hullcast.jobs.handle import TriageHandle
 from hullcast.jobs.places import Local, Remote
 from hullcast.prediction.results import Failure, Results
@@ -40,7 +40,9 @@ def triage(
         list[Path] | None,
         typer.Option(help="Your own structures that aren't new. May be repeated."),
     ] = None,
-    max_hull_distance: Annotated[float, typer.Option(help="Of a stable cell, in eV/atom.")] = 0.1,
+    max_hull_distance: Annotated[
+        float, typer.Option(help="Of a stable cell, in eV/atom.")
+    ] = TRIAGE_HULL_DISTANCE,
     out: Annotated[
         Path | None, typer.Option(file_okay=False, help="A folder for the survivors.")
     ] = None,

@@ -173,8 +173,14 @@ class _RelaxingRequest(Request):
         return self.model_dump(include={"model", "follow_soft_modes"}, exclude_none=True)
 
 
+# Within this many eV/atom of the hull, a triage counts a cell as stable by default.
+TRIAGE_HULL_DISTANCE = 0.1
+
+
 class TriageOptions(_RelaxingRequest):
-    max_hull_distance: float = Field(0.1, description="Of a stable cell, in eV/atom")
+    max_hull_distance: float = Field(
+        TRIAGE_HULL_DISTANCE, description="Of a stable cell, in eV/atom"
+    )
 
 
 class SubstitutionOptions(_RelaxingRequest):

@@ -8,7 +8,13 @@ from hullcast.discovery.triage import Triage, triage
 from hullcast.io.files import FileReader
 from hullcast.io.items import only_item
 from hullcast.io.objects import MaterialLike, object_items
-from hullcast.io.requests import RelaxationRequest, SubstitutionOptions, TriageOptions, validated
+from hullcast.io.requests import (
+    TRIAGE_HULL_DISTANCE,
+    RelaxationRequest,
+    SubstitutionOptions,
+    TriageOptions,
+    validated,
+)
 from hullcast.prediction.tasks import OrderedRelaxationTask
 from hullcast.predictor.material_calls import Materials, listed_items
 from hullcast.predictor.system_calls import SystemCalls
@@ -20,7 +26,7 @@ class DiscoveryCalls(SystemCalls):
         structures: Materials,
         *,
         known: Materials = (),
-        max_hull_distance: float = 0.1,
+        max_hull_distance: float = TRIAGE_HULL_DISTANCE,
         model: str | None = None,
         follow_soft_modes: bool | None = None,
         progress: bool = True,

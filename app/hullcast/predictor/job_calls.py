@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from hullcast.io.objects import as_list
-from hullcast.io.requests import CampaignRequest, TriageOptions, validated
+from hullcast.io.requests import TRIAGE_HULL_DISTANCE, CampaignRequest, TriageOptions, validated
 from hullcast.jobs.handle import Campaign, TriageHandle
 from hullcast.jobs.places import Local, Place, Remote
 from hullcast.jobs.results import Job
@@ -89,7 +89,7 @@ def triage_job(
     files: Paths,
     *,
     known: Paths = (),
-    max_hull_distance: float = 0.1,
+    max_hull_distance: float = TRIAGE_HULL_DISTANCE,
     model: str | None = None,
     follow_soft_modes: bool | None = None,
     url: str | None = None,

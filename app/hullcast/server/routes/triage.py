@@ -10,7 +10,7 @@ from pydantic import Field, SkipValidation
 from hullcast.core.limits import JOB, REQUEST, Limits
 from hullcast.discovery.triage import Triage, triage
 from hullcast.io.items import Item, check_material_count, request_items, within_limits
-from hullcast.io.requests import RelaxationRequest, TriageOptions, validated
+from hullcast.io.requests import TRIAGE_HULL_DISTANCE, RelaxationRequest, TriageOptions, validated
 from hullcast.jobs import triage as triage_jobs
 from hullcast.jobs.results import TriageJob
 from hullcast.prediction.results import Results
@@ -76,7 +76,7 @@ async def triage_files(
     files: Files,
     request: Request,
     known: KnownFiles = None,
-    max_hull_distance: MaxHullDistance = 0.1,
+    max_hull_distance: MaxHullDistance = TRIAGE_HULL_DISTANCE,
     model: ModelName = None,
     follow_soft_modes: SoftModesFlag = None,
     columns: ColumnsFlag = False,
@@ -102,7 +102,7 @@ async def submit_files(
     files: Files,
     request: Request,
     known: KnownFiles = None,
-    max_hull_distance: MaxHullDistance = 0.1,
+    max_hull_distance: MaxHullDistance = TRIAGE_HULL_DISTANCE,
     model: ModelName = None,
     follow_soft_modes: SoftModesFlag = None,
 ) -> Response:
