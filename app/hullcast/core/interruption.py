@@ -20,7 +20,9 @@ def checkpoint() -> None:
 
 @contextmanager
 def only_while(is_wanted: Callable[[], bool]) -> Iterator[None]:
-    token = _IS_WANTED.set(is_wanted)
+    """Work within is abandoned when `is_wanted` turns false, or when the work around it is."""
+    is_outer_wanted = _IS_WANTED.get()
+    token = _IS_WANTED.set(lambda: is_wanted() and is_outer_wanted())
     try:
         yield
     finally:

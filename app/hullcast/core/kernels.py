@@ -5,28 +5,36 @@ array of another type or layout, so callers pass fresh, contiguous ones.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, wraps
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 _T = TypeVar("_T")
 
 
 def kernel(loops: Callable[..., _T]) -> Callable[..., _T]:
-    """The compiled code is kept on disk, and lets other threads run."""
+    """The compiled code lets other threads run, and is kept on disk where that works."""
 
-    @cache
-    def compiled() -> Any:
+    def compile_loops(*, on_disk: bool) -> Any:
         from numba import njit
 
-        options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
-        try:
-            return njit(cache=True, **options)(loops)
-        except RuntimeError:  # neither the install nor the user's cache folder can be written
-            return njit(**options)(loops)
+        return njit(cache=on_disk, nogil=True, error_model="numpy")(loops)
+
+    compiled, on_disk = cache(compile_loops), True
 
     @wraps(loops)
     def call(*arguments: object) -> _T:
-        result: _T = compiled()(*arguments)
-        return result
+        nonlocal on_disk
+        if on_disk:
+            try:
+                return cast("_T", compiled(on_disk=True)(*arguments))
+            except MemoryError:
+                raise
+            except Exception:
+                # A kernel raises nothing else itself, so the cache is damaged, full or read-only.
+                on_disk = False
+                with suppress(Exception):
+                    compile_loops(on_disk=True).recompile()  # empties it, for the next process
+        return cast("_T", compiled(on_disk=False)(*arguments))
 
     return call

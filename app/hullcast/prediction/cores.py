@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from itertools import chain, islice
+from numbers import Integral
 from typing import TypeVar
 
 from hullcast.core.errors import InputError
@@ -25,11 +26,11 @@ def on_cores(
 
     The parts are the caller's, so the results don't depend on how many cores share them.
     """
-    if cores is not None and not (isinstance(cores, int) and cores >= 1):
+    if cores is not None and not (isinstance(cores, Integral) and cores >= 1):
         raise InputError("invalid_request", "`cores` must be a whole number, 1 or more.")
     parts = iter(parts)
     first = list(islice(parts, 2))
-    cores = 1 if len(first) < 2 else cores or _usable_cores()
+    cores = 1 if len(first) < 2 else int(cores or _usable_cores())
     if cores == 1:
         yield from map(work, chain(first, parts))
         return
