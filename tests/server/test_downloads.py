@@ -2,11 +2,13 @@
 
 import csv
 import io
+import json
 import zipfile
 
 import pytest
+from pymatgen.core import Structure
 
-from support.structures import p1_cif, rock_salt
+from support.structures import POSCAR, p1_cif, rock_salt
 
 
 def test_a_table_keeps_the_users_columns_and_failed_rows(client):
@@ -36,3 +38,35 @@ def test_a_primitive_cell_becomes_the_conventional_one(client):
     body = {"cif": p1_cif(rock_salt().get_primitive_structure())}
     cell = client.post("/conventional-cell", json=body).json()
     assert (cell["atoms"], cell["lengths"], cell["angles"]) == (8, [5.59] * 3, [90] * 3)
+
+
+@pytest.mark.parametrize(
+    "poscar",
+    [
+        POSCAR.replace("1.0\n", "1.0D0 ! the scale\n"),
+        POSCAR.replace("Cs Cl", "Cs_sv/6a2f Cl").replace("\n", "\r\n"),
+        POSCAR.replace("caesium chloride", "\n\n").replace("1.0\n", "1 1 1\n"),
+        POSCAR * 2,
+    ],
+)
+def test_any_poscar_that_is_read_elsewhere_downloads_for_vasp(client, poscar):
+    result = client.post("/relax/files", files={"files": ("POSCAR", POSCAR)}).json()["results"][0]
+    reply = client.post("/download?format=zip", json={"results": [result | {"poscar": poscar}]})
+    archive = zipfile.ZipFile(io.BytesIO(reply.content))
+    cell = Structure.from_str(archive.read("1-CsCl/POSCAR").decode(), fmt="poscar")
+    assert (cell.formula, cell.lattice.abc) == ("Cs1 Cl1", (4.2, 4.2, 4.2))
+    assert archive.read("1-CsCl/POTCAR.spec").split() == [b"Cs_sv", b"Cl"]
+
+
+@pytest.mark.parametrize("output", ["csv", "zip"])
+@pytest.mark.parametrize(
+    "change",
+    [{"formula": "\ud800"}, {"cif": "\ud800"}, {"columns": {"\udfff": ["\ud800"]}}],
+    ids=["formula", "cif", "columns"],
+)
+def test_text_that_is_no_unicode_is_refused(client, change, output):
+    result = client.post("/relax/files", files={"files": ("POSCAR", POSCAR)}).json()["results"][0]
+    body, headers = json.dumps({"results": [result | change]}), {"content-type": "application/json"}
+    assert (
+        client.post(f"/download?format={output}", content=body, headers=headers).status_code == 422
+    )

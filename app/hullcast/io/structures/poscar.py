@@ -11,7 +11,7 @@ from hullcast.core.elements import ATOMIC_NUMBERS
 from hullcast.core.errors import quote
 from hullcast.core.material import Crystal
 from hullcast.io.structures.cell import check_atom_count, reduced_lattice, refusal
-from hullcast.io.structures.sites import ListedStructure, Sites, in_reduced_cell
+from hullcast.io.structures.sites import Sites, in_reduced_cell
 from hullcast.io.typography import PLAIN_CHARACTERS
 
 _NUMBER = re.compile(
@@ -31,7 +31,7 @@ def looks_like_poscar(text: str) -> bool:
     return bool(_from_scale_on(text[:4000]))
 
 
-def list_poscar(text: str) -> Iterator[ListedStructure]:
+def list_poscar(text: str) -> Iterator["_PoscarStructure"]:
     """Each of several that are joined, and each frame of an XDATCAR."""
     if not (lines := _from_scale_on(text)):
         raise refusal("A POSCAR starts with a title, a scale factor and three lattice vectors.")
@@ -107,6 +107,10 @@ class _PoscarStructure:
     cell_atoms = listed_atoms
 
     def read(self) -> Sites:
+        atoms = in_reduced_cell(self.as_written())
+        return Sites(atoms, np.ones(len(self.numbers)), has_fixed_atoms=self.has_fixed_atoms)
+
+    def as_written(self) -> Crystal:
         scales = np.array(_numbers(self.cell_lines[0])[:3])
         vectors, coords = (
             np.array([_numbers(line)[:3] for line in lines])
@@ -120,8 +124,7 @@ class _PoscarStructure:
             reduced_lattice(lattice := vectors * scales)  # refuses one that can't be inverted
             if self.is_cartesian:
                 coords = coords * scales @ np.linalg.inv(lattice)
-        atoms = in_reduced_cell(Crystal(lattice, self.numbers, coords))
-        return Sites(atoms, np.ones(len(coords)), has_fixed_atoms=self.has_fixed_atoms)
+        return Crystal(lattice, self.numbers, coords)
 
 
 def _from_scale_on(text: str) -> list[str]:

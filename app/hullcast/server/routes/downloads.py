@@ -1,5 +1,6 @@
 """Files and cells from results that the caller already has."""
 
+import json
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Body, Request, Response
@@ -15,6 +16,7 @@ from hullcast.io.items import check_material_count, ordered_crystal, request_ite
 from hullcast.io.requests import MaterialRequest
 from hullcast.io.requests import Request as StrictFields
 from hullcast.io.structures.cell import cell_parameters
+from hullcast.io.structures.poscar import list_poscar
 from hullcast.io.structures.writers import write_poscar
 from hullcast.prediction.results import (
     Failure,
@@ -70,11 +72,9 @@ async def download(
         rows = [_result(place, fields) for place, fields in enumerate(asked.results)]
         if output == "csv":
             return csv_reply(rows, asked.name)
-        if not (cells := [row.cell for row in rows if row.cell]):
+        if not any(row.cell for row in rows):
             raise InputError("invalid_request", "None of these results has a structure.")
-        for cell in cells:
-            cell.crystal()  # refuses a POSCAR that is none, or is past the limits
-        return zip_reply(Bundle.of(asked.name, rows, is_ranked=True))
+        return zip_reply(Bundle.of(asked.name, list(map(_with_own_poscar, rows)), is_ranked=True))
 
     return await service_of(request).structure_batches.run(work)
 
@@ -108,10 +108,20 @@ async def conventional(
     return await service_of(request).diagrams.run(work)
 
 
+def _with_own_poscar(row: RowResult) -> RowResult:
+    """The caller's text may be in any dialect, so VASP gets the cell as hullcast writes it."""
+    if (cell := row.cell) is None:
+        return row
+    cell.crystal()  # refuses a POSCAR that is none, or is past the limits
+    poscar = write_poscar(next(list_poscar(cell.poscar)).as_written())
+    rewritten = cell.model_copy(update={"poscar": poscar})
+    return rewritten if cell is row else row.model_copy(update={"structure": rewritten})
+
+
 def _result(place: int, fields: dict[str, Any]) -> RowResult:
     try:
         kind = next((kind for name, kind in _KINDS.items() if name in fields), Prediction)
-        return kind.model_validate(fields)
+        return kind.model_validate_json(json.dumps(fields))  # which refuses text that is no Unicode
     except ValidationError:
         detail = f"The result at place {place} is not as hullcast gives them."
         raise InputError("invalid_request", detail) from None
