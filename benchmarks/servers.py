@@ -71,6 +71,11 @@ def megabytes(pid: int, field: str = "VmRSS") -> float:
     return int(re.findall(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
 
 
+def cpu_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def requests_per_second(url: str, folder: Path, bodies: Sequence[str] = ()) -> float:
     """Over 32 connections, from wrk. It posts each body once, or else gets the URL for 5 s."""
     command = ["wrk", "--threads", "1", "--connections", "32", "--timeout", "30s", url]

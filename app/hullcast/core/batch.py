@@ -1,6 +1,6 @@
 """Many crystals as one set of flat arrays."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self, SupportsIndex, cast
 
@@ -8,9 +8,13 @@ import numpy as np
 
 from hullcast.core.arrays import Floats, Integers, offsets
 from hullcast.core.composition import Composition
+from hullcast.core.interruption import checkpoint
 from hullcast.core.material import Crystal
 from hullcast.core.orbits import Orbits
 from hullcast.core.space_group import symmetrized
+
+# Enough to keep a GPU busy. Each atom's bonds take a few kilobytes.
+_MOST_ATOMS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +42,10 @@ class CrystalBatch:
     @classmethod
     def of(cls, crystals: Iterable[Crystal]) -> Self:
         """Finds the symmetry of those that don't carry theirs."""
-        cells = list(map(symmetrized, crystals))
+        cells = []
+        for crystal in crystals:
+            checkpoint()
+            cells.append(symmetrized(crystal))
         orbits = [cast("Orbits", cell.orbits) for cell in cells]
         atoms, centres = [len(o.of_atom) for o in orbits], [len(o.centres) for o in orbits]
         first_atoms, first_centres = offsets(atoms), offsets(centres)
@@ -60,6 +67,22 @@ class CrystalBatch:
             np.bincount(atom_centres).astype(float),
             np.concatenate([o.site_projectors for o in orbits]),
         )
+
+    @classmethod
+    def parts_of(cls, crystals: Iterable[Crystal]) -> Iterator[Self]:
+        """Batches of bounded memory, in order, for work that makes many cells of each one.
+
+        Give it a generator, so that the cells too exist only for one part at a time.
+        """
+        part, atoms = [], 0
+        for crystal in crystals:
+            checkpoint()
+            part.append(crystal)
+            if (atoms := atoms + len(crystal.numbers)) >= _MOST_ATOMS:
+                yield cls.of(part)
+                part, atoms = [], 0
+        if part:
+            yield cls.of(part)
 
     def __len__(self) -> int:
         return len(self.lattices)

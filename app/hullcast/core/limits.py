@@ -12,8 +12,10 @@ class Limits(NamedTuple):
 
 FORMULA_CHARACTERS = 200
 BRACKET_DEPTH = 5
+NAME_CHARACTERS = 1_000  # of a file with its path, beyond which the middle is left out
 TABLE_COLUMNS = 2_000
 TABLE_CELLS = 5_000_000
+BLANK_CELLS = 50_000_000  # where tables with different columns come back as one
 WORKBOOK_CELLS = 2_000_000
 
 STRUCTURE_FILE_BYTES = 2 * 1024**2

@@ -27,7 +27,11 @@ class Bundle:
     def of(cls, name: str, rows: Sequence[RowResult], *, is_ranked: bool = False) -> Self:
         """Each row's `folder` is named after its formula: behind its rank, or else with a number
         from the second on."""
-        table, files, counts = Results(rows).flat_rows(), dict[str, bytes](), dict[str, int]()
+        table, headings = Results(rows).flat_rows()
+        headings = [heading for heading in headings if heading not in ("cif", "folder")] + [
+            "folder"
+        ]
+        files, counts = dict[str, bytes](), dict[str, int]()
         for rank, (row, result) in enumerate(zip(table, rows, strict=True), 1):
             checkpoint()
             row.pop("cif", None)
@@ -40,7 +44,7 @@ class Bundle:
                 own = {f"{folder}.cif": cell.cif, "POSCAR": cell.poscar, **vasp_inputs(cell.poscar)}
                 files |= {f"{folder}/{file}": text.encode() for file, text in own.items()}
         name = file_stem(name)
-        return cls(name, {f"{name}.csv": to_csv(table).encode(), **files})
+        return cls(name, {f"{name}.csv": to_csv(table, headings).encode(), **files})
 
     def to_zip(self) -> bytes:
         content = io.BytesIO()

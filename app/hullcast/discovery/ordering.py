@@ -1,6 +1,7 @@
 """Tells a new compound from one ordering of a solid solution, by how hot it would stay ordered."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -21,7 +22,6 @@ from hullcast.structures.shared_sites import Sharing, mixing_entropy, sharings, 
 # share of it, or by under so many kelvin.
 _SHARE, _KELVIN = 0.02, 10.0
 _MOST_STEPS = 20
-_AT_ONCE = 50
 
 
 def orderings_of(crystals: Sequence[Crystal], potential: Potential) -> list[Ordering | None]:
@@ -34,16 +34,21 @@ def orderings_of(crystals: Sequence[Crystal], potential: Potential) -> list[Orde
     for row, cell in enumerate(map(primitive_cell, crystals)):
         checkpoint()
         pairs += [(row, cell, sharing) for sharing in sharings(cell)]
-    for start in range(0, len(pairs), _AT_ONCE):
-        part = pairs[start : start + _AT_ONCE]
-        temperatures = _temperatures([(cell, sharing) for _, cell, sharing in part], potential)
+    mixed = (without_symmetry(shuffled(cell, sharing)) for _, cell, sharing in pairs)
+    waiting = iter(pairs)
+    for batch in CrystalBatch.parts_of(mixed):
+        part = list(islice(waiting, len(batch)))
+        temperatures = _temperatures([pair[1:] for pair in part], batch, potential)
         for (row, _, sharing), kelvin in zip(part, temperatures, strict=True):
             symbols = [SYMBOLS[z] for z in in_writing_order(sharing.elements)]
             found[row].append(Ordering(elements=symbols, temperature=round(max(kelvin, 0), -1)))
     return [min(own, key=lambda ordering: ordering.temperature, default=None) for own in found]
 
 
-def _temperatures(pairs: Sequence[tuple[Crystal, Sharing]], potential: Potential) -> list[float]:
+def _temperatures(
+    pairs: Sequence[tuple[Crystal, Sharing]], mixed: CrystalBatch, potential: Potential
+) -> list[float]:
+    """In K, for each ordered cell and the same cell with its pair of elements shuffled."""
     entropies = BOLTZMANN * np.array([mixing_entropy(*pair) for pair in pairs])
     ordered = potential.respond(CrystalBatch.of(cell for cell, _ in pairs)).energies
 
@@ -51,6 +56,5 @@ def _temperatures(pairs: Sequence[tuple[Crystal, Sharing]], potential: Potential
         rises = relaxed.energies - ordered
         return np.asarray(relaxed.falls < np.maximum(_SHARE * rises, _KELVIN * entropies))
 
-    batch = CrystalBatch.of(without_symmetry(shuffled(*pair)) for pair in pairs)
-    relaxed = relax(batch, potential, is_near_enough, most_steps=_MOST_STEPS)
+    relaxed = relax(mixed, potential, is_near_enough, most_steps=_MOST_STEPS)
     return list(((relaxed.energies - ordered) / entropies).tolist())

@@ -1,6 +1,6 @@
 """Swaps elements in a structure, wholly or in part, and ranks what comes of it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice, product
 from math import prod
 from os import PathLike
@@ -15,6 +15,7 @@ from hullcast.core.elements import ATOMIC_NUMBERS, SITE_NAMES, SYMBOLS, VACANCY
 from hullcast.core.errors import InputError, Notice, check_limit, quote
 from hullcast.core.limits import SUBSTITUTED_ATOMS, SUBSTITUTIONS
 from hullcast.core.material import Crystal
+from hullcast.core.space_group import primitive_cell
 from hullcast.discovery.bundles import Bundle
 from hullcast.discovery.joint_hull import Competitor, competed, finds_among
 from hullcast.io.element_choices import read_choice
@@ -30,7 +31,7 @@ from hullcast.prediction.results import (
     Results,
     raise_if_failed,
 )
-from hullcast.structures.doping import Swaps, orderings, replaced
+from hullcast.structures.doping import Swaps, dopings, orderings, replaced
 from hullcast.thermo.references import References
 
 if TYPE_CHECKING:
@@ -99,14 +100,9 @@ def substitute(
     """Every energy is one potential's, so that the points of a curve can be compared."""
     crystal = ordered_crystal(item)
     choices, notices = _choices(models, crystal, options)
-    fractions = sorted({*options.fractions, 1.0}, reverse=True)
     count = prod(map(len, choices.values())) * len(set(options.fractions))
     check_limit(count, SUBSTITUTIONS, "The request", "substitutions", "Narrow the choices.")
-    points, atoms = [], 0
-    for point in _points(crystal, choices, fractions):
-        points.append(point)
-        atoms += sum(len(cell.numbers) for cell in point.cells)
-        check_limit(atoms, SUBSTITUTED_ATOMS, "The request", "atoms or more", "Send it in parts.")
+    points = _points(crystal, choices, options.fractions)
 
     request = RelaxationRequest(model=options.model, follow_soft_modes=options.follow_soft_modes)
     starts = (_at_usual_volume(models, cell, crystal, p) for p in points for cell in p.cells)
@@ -154,15 +150,29 @@ def _choices(
 
 def _points(
     crystal: Crystal, choices: dict[int, list[int]], fractions: Sequence[float]
-) -> Iterator[_Point]:
+) -> list[_Point]:
     """Each substitution's full form comes first, since the others are measured against it."""
+    cell, partial = primitive_cell(crystal), sorted({*fractions} - {1}, reverse=True)
+    plans = []
     for chosen in product(*choices.values()):
         swaps = dict(zip(choices, chosen, strict=True))
+        changes = {old: new for old, new in swaps.items() if old != new}
+        plans.append((swaps, dopings(cell, changes, partial) if changes else []))
+    # Each has at least one ordering, so most requests that are too large stop before any is built.
+    atoms = sum(len(crystal.numbers) + sum(d.atoms for d in own) for _, own in plans)
+    _check_atoms(atoms)
+    points = []
+    for swaps, own in plans:
         full = replaced(crystal, swaps)
-        yield _Point(swaps, 1.0, [full] * bool(len(full.numbers)))
-        if changes := {old: new for old, new in swaps.items() if old != new}:
-            drawn = (orderings(crystal, changes, f) for f in fractions if 0 < f < 1)
-            yield from (_Point(swaps, f, cells) for f, cells in {f: c for c, f in drawn}.items())
+        points.append(_Point(swaps, 1.0, [full] * bool(len(full.numbers))))
+        for doping in own:
+            points.append(_Point(swaps, doping.fraction, orderings(doping)))
+            _check_atoms(atoms := atoms + doping.atoms * (len(points[-1].cells) - 1))
+    return points
+
+
+def _check_atoms(atoms: int) -> None:
+    check_limit(atoms, SUBSTITUTED_ATOMS, "The request", "atoms or more", "Send it in parts.")
 
 
 def _at_usual_volume(models: Registry, cell: Crystal, host: Crystal, point: _Point) -> Crystal:

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from hullcast.core.errors import InputError, Notice, check_limit, quote
-from hullcast.core.limits import JOB, STRUCTURE_FILE_BYTES
+from hullcast.core.limits import JOB, NAME_CHARACTERS, STRUCTURE_FILE_BYTES
 from hullcast.core.symmetry import LEVELS_FINEST_FIRST
 from hullcast.io.archives import Allowance, Member, decompressed, is_archive, members_of
 from hullcast.io.file_kinds import CERTAIN_KINDS, is_hidden, kind_by_name, names_a_structure
@@ -55,8 +55,10 @@ def energy_notices(row: Row, kind: type[MaterialRequest]) -> list[Notice]:
     return row.notices() if issubclass(kind, EnergyRequest) else []
 
 
-def encodable(name: str) -> str:
-    """Undecodable bytes in a file's name could not be written out again."""
+def shown_name(name: str) -> str:
+    """A file's or a sheet's name as every one of its results repeats it: valid text, and short."""
+    if len(name) > NAME_CHARACTERS:
+        name = f"{name[: NAME_CHARACTERS // 2]}…{name[1 - NAME_CHARACTERS // 2 :]}"
     return name.encode(errors="replace").decode()
 
 
@@ -111,7 +113,7 @@ class FileReader:
                 Member(str(file), file.stat().st_size, partial(self._content_of, file))
             )
         )
-        return _some(items, f"The folder {encodable(str(path))}", str(path))
+        return _some(items, f"The folder {shown_name(str(path))}", str(path))
 
     def content(self, name: str, content: bytes) -> Iterator[Item]:
         return self._member(name, lambda: content, is_named=True)
@@ -135,10 +137,10 @@ class FileReader:
             for item in self._member(member.name, member.read, is_named=False):
                 yield item
         if item is None:
-            self.passed_over.append(encodable(member.name))
+            self.passed_over.append(shown_name(member.name))
 
     def _member(self, name: str, read: Callable[[], bytes], *, is_named: bool) -> Iterator[Item]:
-        name, named = encodable(name), kind_by_name(name)
+        name, named = shown_name(name), kind_by_name(name)
         is_certain = is_named or named in CERTAIN_KINDS
         try:
             content = decompressed(read(), self.allowance)
@@ -146,7 +148,9 @@ class FileReader:
                 yield from self._structure_items(name, lister(content), has_frames=True)
             elif is_certain and (sheets := sheet_texts(content, self.allowance, self.most_rows)):
                 for sheet, rows in _tables_in(sheets).items():
-                    yield from self._row_items(rows, Source(file=name, block=sheet or None))
+                    yield from self._row_items(
+                        rows, Source(file=name, block=shown_name(sheet) or None)
+                    )
             elif is_named and is_archive(content):
                 yield from _some(self._archive_items(name, content), "The archive", name)
             elif is_certain or _may_hold_crystals(content):
@@ -254,7 +258,7 @@ def _some(items: Iterable[Item], subject: str, name: str) -> Iterator[Item]:
         yield item
     if item is None:
         error = InputError("invalid_file", f"{subject} has no structure files or tables.")
-        yield Item(error, source=Source(file=encodable(name)))
+        yield Item(error, source=Source(file=shown_name(name)))
 
 
 def _tables_in(sheets: Mapping[str, str]) -> dict[str, Iterator[Row]]:

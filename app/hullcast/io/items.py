@@ -11,7 +11,14 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from hullcast.core.errors import InputError, Notice, check_limit
 from hullcast.core.interruption import checkpoint
-from hullcast.core.limits import REQUEST_ATOMS, REQUEST_MATERIALS, SEARCHES, TABLE_CELLS
+from hullcast.core.limits import (
+    REQUEST,
+    REQUEST_ATOMS,
+    REQUEST_MATERIALS,
+    SEARCHES,
+    TABLE_CELLS,
+    Limits,
+)
 from hullcast.core.material import Crystal, Material, Reading
 from hullcast.core.symmetry import LEVELS_FINEST_FIRST
 from hullcast.io.formulas.reader import read_formula
@@ -57,6 +64,10 @@ class Item:
     @property
     def is_searched(self) -> bool:
         return isinstance(self.request, MaterialRequest) and self.request.is_searched
+
+    @property
+    def heading_characters(self) -> int:
+        return sum(map(len, self.columns))
 
 
 def request_item(
@@ -115,13 +126,14 @@ def only_item(items: Iterable[Item], remedy: str = "Give one.") -> Item:
 def within_limits(items: Iterable[Item]) -> list[Item]:
     """The items, once the request is known to be small enough. The cheaper counts come first."""
     accepted = []
-    listed_atoms = cells = searches = 0
+    listed_atoms = cells = headings = searches = 0
     for item in items:
         checkpoint()
         accepted.append(item)
         check_material_count(len(accepted))
         cells += len(item.columns)
         check_limit(cells, TABLE_CELLS, "The request", "cells or more", "Leave out some columns.")
+        check_headings(headings := headings + item.heading_characters, REQUEST)
         listed_atoms += item.structure.listed_atoms if item.structure else 0
         _check_atom_count(listed_atoms)
         searches += item.is_searched
@@ -152,6 +164,12 @@ def in_chunks(items: Iterable[Item], most: int) -> Iterator[list[Item]]:
 
 def check_material_count(count: int, most: int = REQUEST_MATERIALS) -> None:
     check_limit(count, most, "The request", "materials or more", "Send it in parts.")
+
+
+def check_headings(characters: int, limits: Limits) -> None:
+    """Every row carries its table's headings, so a small file can stand for gigabytes of them."""
+    subject, remedy = "Counted once for each row, the header", "Shorten it, or leave out columns."
+    check_limit(characters, 2 * limits.bytes, subject, "characters or more", remedy)
 
 
 def _check_atom_count(atoms: int) -> None:

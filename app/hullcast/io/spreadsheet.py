@@ -5,6 +5,9 @@ import io
 import re
 from collections.abc import Mapping, Sequence
 
+from hullcast.core.errors import check_limit
+from hullcast.core.interruption import checkpoint
+from hullcast.core.limits import BLANK_CELLS
 from hullcast.io.structure_cells import is_structure_value
 
 FlatRow = Mapping[str, object]
@@ -25,12 +28,20 @@ def headings_of(rows: Sequence[FlatRow]) -> list[str]:
     return list(headings) or ["formula"]
 
 
-def to_csv(rows: Sequence[FlatRow]) -> str:
-    headings = headings_of(rows)
+def to_csv(rows: Sequence[FlatRow], headings: Sequence[str]) -> str:
+    """A row needs only the cells that it has, and the others are left blank."""
+    blanks, remedy = len(rows) * len(headings) - sum(map(len, rows)), "Send them one at a time."
+    check_limit(blanks, BLANK_CELLS, "Joined into one, the tables' answer", "blank cells", remedy)
+    places = {name: place for place, name in enumerate(headings)}
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(map(_inert, headings))
-    writer.writerows([_inert(row.get(name)) for name in headings] for row in rows)
+    for row in rows:
+        checkpoint()
+        cells: list[object] = [""] * len(headings)
+        for name, value in row.items():
+            cells[places[name]] = _inert(value)
+        writer.writerow(cells)
     return text.getvalue()
 
 

@@ -25,7 +25,7 @@ from hullcast.discovery.joint_hull import finds_among
 from hullcast.discovery.sieve import Sieve, checked_known
 from hullcast.discovery.triage import Summary, Triaged
 from hullcast.io.files import passed_over_message
-from hullcast.io.items import Item, Source, request_item
+from hullcast.io.items import Item, Source, check_headings, request_item
 from hullcast.io.requests import MaterialRequest, RelaxationRequest, TriageOptions
 from hullcast.io.structures.sites import ReadSites, Sites
 from hullcast.jobs.campaigns import described, new_job
@@ -57,13 +57,14 @@ def submit(
         check_installed(backend.models[options.model])
     numbered = chain(((-1 - place, item) for place, item in enumerate(known)), enumerate(items))
     with TemporaryFile("w+") as file:
-        count = atoms = task = in_task = weight = 0
+        count = atoms = headings = task = in_task = weight = 0
         for position, item in numbered:
             checkpoint()
             size = item.structure.listed_atoms if item.structure else 0
             count, atoms = count + 1, atoms + size
             check_limit(count, JOB.materials, "The job", "cells or more", "Split it.")
             check_limit(atoms, JOB.atoms, "The job", "atoms or more", "Split it.")
+            check_headings(headings := headings + item.heading_characters, JOB)
             if in_task == _CELLS_PER_TASK or weight >= _ATOMS_PER_TASK:
                 task, in_task, weight = task + 1, 0, 0
             in_task, weight = in_task + 1, weight + size

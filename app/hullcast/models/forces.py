@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from hullcast.core.arrays import Floats, Integers
 from hullcast.core.batch import CrystalBatch
+from hullcast.core.interruption import checkpoint
 from hullcast.core.kernels import kernel
 from hullcast.core.neighbours import Bonds, bonds_of
 from hullcast.features.descriptors import Tensors
@@ -46,6 +47,7 @@ def respond(
     by_centre = np.zeros((3, len(batch.owners)))
     pulls, virials = np.zeros((len(batch.owners), 3)), np.zeros((len(batch), 3, 3))
     for run in _runs(batch, rows, widths, run_bonds):
+        checkpoint()
         frames = Frames.of(batch, bonds, firsts, run, int(widths[run[-1]]))
         outputs = network(frames)
         for values, name in zip(by_centre, Response._fields, strict=False):

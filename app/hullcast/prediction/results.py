@@ -99,10 +99,10 @@ class Results(list[RowT]):
         """A flat row for each result, with the index and columns of any table that was passed."""
         from pandas import DataFrame  # slow to import
 
-        rows = self.flat_rows()
+        rows, headings = self.flat_rows()
         # Once the list is sorted or cut, the index no longer fits its rows.
         is_unchanged = list(map(id, self)) == list(map(id, self._indexed))
-        return DataFrame(rows, self._index if is_unchanged else None, headings_of(rows))
+        return DataFrame(rows, self._index if is_unchanged else None, headings)
 
     def to_json(self, *, with_columns: bool = False, **more: object) -> str:
         """As the /batch routes answer."""
@@ -112,10 +112,13 @@ class Results(list[RowT]):
         return f'{{"results":[{rows}]{rest}}}'
 
     def to_csv(self) -> str:
-        return to_csv(self.flat_rows())
+        return to_csv(*self.flat_rows())
 
-    def flat_rows(self) -> list[Cells]:
-        """The caller's columns come first. One that is named like ours gets the prefix `input_`."""
+    def flat_rows(self) -> tuple[list[Cells], list[Any]]:
+        """Each result's cells, and the headings of them all.
+
+        The caller's columns come first. One that is named like ours gets the prefix `input_`.
+        """
         ours = [result.cells() for result in self]
         taken = {name for cells in ours for name in cells}
         theirs = {name: None for result in self for name in result.columns}
@@ -124,10 +127,12 @@ class Results(list[RowT]):
             renamed[name] = f"input_{name}"
             while renamed[name] in theirs:
                 renamed[name] = f"input_{renamed[name]}"
-        return [
-            {renamed.get(name, name): result.columns.get(name) for name in theirs} | cells
+        rows = [
+            {renamed.get(name, name): cell for name, cell in result.columns.items()} | cells
             for result, cells in zip(self, ours, strict=True)
         ]
+        headings = [*(renamed.get(name, name) for name in theirs), *headings_of(ours)]
+        return rows, list(dict.fromkeys(headings))
 
 
 class Version(Result):

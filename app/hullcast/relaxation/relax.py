@@ -8,7 +8,6 @@ import numpy as np
 
 from hullcast.core.arrays import Floats, Integers, Mask
 from hullcast.core.batch import CrystalBatch
-from hullcast.core.interruption import checkpoint
 from hullcast.core.limits import RELAXATION_STEPS
 from hullcast.features.radii import COLLAPSED_PACKING, sphere_volumes
 from hullcast.models.potentials import Potential
@@ -77,7 +76,6 @@ def relax(
 
     rows, step = np.arange(count), 0
     while len(rows):
-        checkpoint()
         response = potential.respond(trial, rows)
         is_best, falls[rows] = optimizer.step(rows, response)
         kept, is_kept = rows[is_best], np.zeros(count, dtype=bool)

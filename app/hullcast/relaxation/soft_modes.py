@@ -4,15 +4,14 @@ A relaxation keeps a cell's symmetry, and so can end where a distortion would lo
 modes at the zone's centre and boundary are tried, so finding none doesn't prove a crystal stable.
 """
 
-from collections.abc import Iterator, Sequence
-from itertools import product
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, product, tee
 from typing import Any
 
 import numpy as np
 
 from hullcast.core.arrays import Floats, Integers
 from hullcast.core.batch import CrystalBatch
-from hullcast.core.interruption import checkpoint
 from hullcast.core.material import Crystal
 from hullcast.core.quiet import quietly
 from hullcast.core.space_group import (
@@ -93,58 +92,74 @@ def _lower_cells(
     potential: Potential,
 ) -> Iterator[tuple[int, Crystal]]:
     """For each of the `rows`, the lowest distortions of its cells that are worth taking."""
-    pushed = [
-        (place, distorted)
-        for place, phonons in enumerate(_phonons(cells, potential))
-        for distorted in _distortions(*cells[place], phonons)
-    ]
-    if not pushed:
+    places = []
+
+    def distorted() -> Iterator[Crystal]:
+        for place, phonon in enumerate(_phonons(cells, potential)):
+            for cell in _distortions(*cells[place], phonon):
+                places.append(place)
+                yield cell
+
+    ends, is_sound = [], []
+    for batch in CrystalBatch.parts_of(distorted()):
+        part = relax(batch, potential, most_steps=_MOST_STEPS, tolerance=_DISTORTED_TOLERANCE)
+        ends += [(part.batch[at], energy) for at, energy in enumerate(part.energies.tolist())]
+        is_sound += list((part.statuses != Status.COLLAPSED) & ~is_jammed(part.batch))
+    if not ends:
         return
-    places, batch = np.array([place for place, _ in pushed]), CrystalBatch.of(c for _, c in pushed)
-    relaxed = relax(batch, potential, most_steps=_MOST_STEPS, tolerance=_DISTORTED_TOLERANCE)
-    is_lower = energies[places] - relaxed.energies > LEAST_GAIN
-    is_lower &= (relaxed.statuses != Status.COLLAPSED) & ~is_jammed(relaxed.batch)
+    end_energies = np.array([energy for _, energy in ends])
+    is_lower = (energies[places] - end_energies > LEAST_GAIN) & is_sound
     for row in np.unique(rows[places][is_lower]).tolist():
         own = np.flatnonzero(is_lower & (rows[places] == row))
-        levels, firsts = np.unique(relaxed.energies[own].round(4), return_index=True)
-        for place in own[firsts[levels < levels[0] + _NEAR_TIE][:2]]:
-            yield row, _smallest(relaxed.batch[place], _DISTORTED_SYMPREC)
+        levels, firsts = np.unique(end_energies[own].round(4), return_index=True)
+        for end in own[firsts[levels < levels[0] + _NEAR_TIE][:2]]:
+            yield row, _smallest(ends[end][0], _DISTORTED_SYMPREC)
 
 
-def _phonons(cells: Sequence[tuple[Crystal, list[int]]], potential: Potential) -> list[Any]:
+def _phonons(cells: Sequence[tuple[Crystal, list[int]]], potential: Potential) -> Iterator[Any]:
     """Each cell's `Phonopy`, with force constants from so many repeats of its axes."""
+    # The potential runs on several cells' displacements at once, so it reads ahead.
+    phonons, ahead = tee(_displaced_phonon(*cell) for cell in cells)
+    forces = _forces_on_atoms(chain.from_iterable(map(_displaced_cells, ahead)), potential)
+    for phonon in phonons:
+        phonon.forces = list(islice(forces, len(phonon.displacements)))
+        phonon.produce_force_constants(calculate_full_force_constants=False)
+        yield phonon
+
+
+def _displaced_phonon(cell: Crystal, repeats: list[int]) -> Any:
+    """A `Phonopy` that has its displacements, and no forces yet."""
     from ase.data import atomic_masses
     from phonopy import Phonopy  # slow to import
     from phonopy.structure.atoms import PhonopyAtoms
 
-    phonons, displaced = [], []
-    for cell, repeats in cells:
-        checkpoint()
-        atoms = PhonopyAtoms(
-            numbers=cell.numbers,
-            masses=atomic_masses[cell.numbers],  # phonopy has none for Pu and its like
-            cell=cell.lattice,
-            scaled_positions=cell.frac_coords,
-        )
-        with quietly():
-            phonon = Phonopy(atoms, np.diag(repeats), primitive_matrix="P")
-            phonon.generate_displacements(distance=_PROBE, is_plusminus=False, is_diagonal=False)
-        lattice, numbers = phonon.supercell.cell, np.array(phonon.supercell.numbers, dtype=np.int64)
-        for atom, *move in phonon.displacements:
-            coords = phonon.supercell.scaled_positions.copy()
-            coords[int(atom)] += move @ np.linalg.inv(lattice)
-            displaced.append(symmetrized(Crystal(lattice, numbers, coords), _PROBE / 10))
-        phonons.append(phonon)
-    if displaced:
-        batch = CrystalBatch.of(displaced)
+    atoms = PhonopyAtoms(
+        numbers=cell.numbers,
+        masses=atomic_masses[cell.numbers],  # phonopy has none for Pu and its like
+        cell=cell.lattice,
+        scaled_positions=cell.frac_coords,
+    )
+    with quietly():
+        phonon = Phonopy(atoms, np.diag(repeats), primitive_matrix="P")
+        phonon.generate_displacements(distance=_PROBE, is_plusminus=False, is_diagonal=False)
+    return phonon
+
+
+def _displaced_cells(phonon: Any) -> Iterator[Crystal]:
+    lattice, numbers = phonon.supercell.cell, np.array(phonon.supercell.numbers, dtype=np.int64)
+    for atom, *move in phonon.displacements:
+        coords = phonon.supercell.scaled_positions.copy()
+        coords[int(atom)] += move @ np.linalg.inv(lattice)
+        yield symmetrized(Crystal(lattice, numbers, coords), _PROBE / 10)
+
+
+def _forces_on_atoms(crystals: Iterable[Crystal], potential: Potential) -> Iterator[Floats]:
+    """For each crystal, (atoms, 3) in eV/Å."""
+    for batch in CrystalBatch.parts_of(crystals):
         forces = potential.respond(batch).forces[batch.atom_centres]
-        by_cell = iter(
-            np.split(np.einsum("ax,axy->ay", forces, batch.rotations), batch.first_atoms[1:])
+        yield from np.split(
+            np.einsum("ax,axy->ay", forces, batch.rotations), batch.first_atoms[1:-1]
         )
-    for phonon in phonons:
-        phonon.forces = [next(by_cell) for _ in phonon.displacements]
-        phonon.produce_force_constants(calculate_full_force_constants=False)
-    return phonons
 
 
 def _distortions(cell: Crystal, repeats: Sequence[int], phonon: Any) -> Iterator[Crystal]:

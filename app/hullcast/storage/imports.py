@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hullcast.core.errors import InputError, quote
 from hullcast.io.downloads import download
-from hullcast.io.files import encodable
+from hullcast.io.files import shown_name
 from hullcast.storage.backend import Backend
 from hullcast.storage.references import StoredSet
 from hullcast.thermo import computed_phases, public_phases
@@ -44,7 +44,7 @@ def import_references(
     if more and not all(found):
         raise _refusal("Only runs and entries can be imported together. Import each table alone.")
     content = b"" if found[0] else path.read_bytes()
-    source = encodable(", ".join(str(one.resolve()) for one in (path, *more)))
+    source = shown_name(", ".join(str(one.resolve()) for one in (path, *more)))
     if is_computed_list(content):
         return _import_computed(backend, content, source)
     if name is None and public_phases.is_public(content):

@@ -1,17 +1,19 @@
 """Cells in which some or all atoms of an element are replaced."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import islice, product
+from typing import NamedTuple
 
 import numpy as np
 
 from hullcast.core.arrays import Integers
 from hullcast.core.elements import VACANCY
 from hullcast.core.errors import InputError
+from hullcast.core.interruption import checkpoint
 from hullcast.core.limits import DISORDERED_ATOMS, DOPED_ATOMS
 from hullcast.core.material import Crystal
 from hullcast.core.neighbours import nearest_neighbours
-from hullcast.core.space_group import LOOSE_SYMPREC, primitive_cell, site_orbits
+from hullcast.core.space_group import LOOSE_SYMPREC, site_orbits
 from hullcast.io.structures.orderings import supercell
 
 # For an element's atomic number, that of the one in its place.
@@ -28,10 +30,36 @@ def replaced(crystal: Crystal, swaps: Swaps) -> Crystal:
     return _with_numbers(crystal, np.array([swaps.get(z, z) for z in crystal.numbers.tolist()]))
 
 
-def orderings(crystal: Crystal, swaps: Swaps, fraction: float) -> tuple[list[Crystal], float]:
-    """Distinct, seeded ones in a small supercell, and the fraction that whole atoms give."""
-    cell = primitive_cell(crystal)
-    host = supercell(cell, _repeats(cell, swaps, fraction))
+class Doping(NamedTuple):
+    """A partial substitution, and the size of the supercell that holds it."""
+
+    cell: Crystal  # primitive
+    swaps: Swaps
+    repeats: int
+    asked_fraction: float
+
+    @property
+    def atoms(self) -> int:
+        """In the supercell, before any is removed."""
+        return self.repeats * len(self.cell.numbers)
+
+    @property
+    def fraction(self) -> float:
+        """As whole atoms give it."""
+        sites = self.repeats * int((self.cell.numbers == next(iter(self.swaps))).sum())
+        return round(self.asked_fraction * sites) / sites
+
+
+def dopings(cell: Crystal, swaps: Swaps, fractions: Iterable[float]) -> list[Doping]:
+    """One for each of the fractions that whole atoms tell apart. Nothing is built yet."""
+    planned = (Doping(cell, swaps, _repeats(cell, swaps, f), f) for f in fractions)
+    return list({doping.fraction: doping for doping in planned}.values())
+
+
+def orderings(doping: Doping) -> list[Crystal]:
+    """Distinct ways to place the newcomers in the supercell. The draws are seeded."""
+    cell, swaps, repeats, fraction = doping
+    host = supercell(cell, repeats)
     sites = {z: np.flatnonzero(host.numbers == z) for z in swaps}
     neighbours, vectors = nearest_neighbours(
         host, _COMPARED_NEIGHBOURS, np.arange(len(host.numbers))
@@ -44,6 +72,7 @@ def orderings(crystal: Crystal, swaps: Swaps, fraction: float) -> tuple[list[Cry
     fillings = list(islice(product(*(np.unique(kinds[own]) for own in sites.values())), _FILLINGS))
     fillings *= len(fillings) > 1
     for favoured in [*fillings, *[(None,) * len(sites)] * _DRAWS]:
+        checkpoint()
         numbers = host.numbers.copy()
         for (z, own), kind in zip(sites.items(), favoured, strict=True):
             drawn = rng.permutation(own)
@@ -55,8 +84,7 @@ def orderings(crystal: Crystal, swaps: Swaps, fraction: float) -> tuple[list[Cry
         found.setdefault(key, _with_numbers(host, numbers))
         if len(found) == len(fillings) + _ORDERINGS:
             break
-    count = len(next(iter(sites.values())))
-    return list(found.values()), round(fraction * count) / count
+    return list(found.values())
 
 
 def _repeats(cell: Crystal, swaps: Swaps, fraction: float) -> int:

@@ -10,6 +10,7 @@ from pymatgen.core import Lattice
 
 from hullcast.core.arrays import Floats, Integers
 from hullcast.core.composition import Composition
+from hullcast.core.interruption import checkpoint
 from hullcast.core.material import Crystal
 from hullcast.core.orbits import symmetric_lattice
 from hullcast.core.space_group import primitive_operations, with_operations
@@ -58,6 +59,7 @@ def random_cells(
     if atoms > MOST_ATOMS or (only_likely and not likely):
         return
     for _ in range(_DRAWS_PER_ORBIT * orbits):
+        checkpoint()
         if likely and (only_likely or rng.random() < 0.5):
             kind = rng.choice(np.flatnonzero(library.space_groups == rng.choice(likely)))
         else:

@@ -6,6 +6,7 @@ from itertools import islice, product
 import numpy as np
 from numpy.typing import NDArray
 
+from hullcast.core.arrays import offsets
 from hullcast.core.limits import DISORDERED_ATOMS
 from hullcast.core.material import Crystal
 from hullcast.core.neighbours import pairs_within
@@ -78,15 +79,7 @@ def _whole_contents(fillings: list[Filling], sites: NDArray[np.int64]) -> list[l
 
 def supercell(cell: Crystal, cells: int) -> Crystal:
     """The one in which an atom is furthest from its own images."""
-    shapes = np.array(
-        [
-            [[a, x, y], [0, b, z], [0, 0, cells // a // b]]
-            for a, b in product(range(1, cells + 1), repeat=2)
-            if cells % (a * b) == 0
-            for x, y, z in product(range(b), *[range(cells // a // b)] * 2)
-        ]
-    )
-    shapes = shapes[:: 1 + len(shapes) // _MOST_SHAPES]
+    shapes = _supercell_shapes(cells)
     steps = np.array([step for step in product(range(-3, 4), repeat=3) if step > (0, 0, 0)])
     # A lattice vector belongs to a supercell if it is a whole multiple of that one's vectors.
     multiples = steps @ np.linalg.inv(shapes)
@@ -97,6 +90,20 @@ def supercell(cell: Crystal, cells: int) -> Crystal:
     lattice = reduced_lattice(shape @ cell.lattice)
     coords = (cell.frac_coords + shifts[:, None]).reshape(-1, 3) @ cell.lattice
     return Crystal(lattice, np.tile(cell.numbers, cells), coords @ np.linalg.inv(lattice) % 1.0)
+
+
+def _supercell_shapes(cells: int) -> NDArray[np.int64]:
+    """An even sample of the Hermite normal forms, of which there may be 700,000 to choose from."""
+    factors = [a for a in range(1, cells + 1) if cells % a == 0]
+    diagonals = np.array(
+        [(a, b, cells // a // b) for a, b in product(factors, repeat=2) if cells % (a * b) == 0]
+    )
+    firsts = offsets(diagonals[:, 1] * diagonals[:, 2] ** 2)
+    chosen = np.arange(0, firsts[-1], 1 + firsts[-1] // _MOST_SHAPES)
+    rows = np.searchsorted(firsts, chosen, side="right") - 1
+    (a, b, c), place, zero = diagonals[rows].T, chosen - firsts[rows], np.zeros_like(chosen)
+    entries = [a, place // c**2, place // c % c, zero, b, place % c, zero, zero, c]
+    return np.stack(entries, axis=1).reshape(-1, 3, 3)
 
 
 def _rivals(
