@@ -13,7 +13,7 @@ from hullcast.io.requests import CampaignRequest
 from hullcast.jobs import campaigns, tasks
 from hullcast.jobs.handle import Campaign
 from hullcast.jobs.places import Local
-from hullcast.prediction.results import merit
+from hullcast.prediction.results import sortable_chance
 from hullcast.storage import jobs as stored_jobs
 from hullcast.storage.imports import import_references
 
@@ -28,7 +28,7 @@ def screen(client, **options):
 def test_rank_and_chance_follow_what_the_searches_found(oxides_client):
     result = screen(oxides_client)
     candidates = result["candidates"]
-    chances = [merit(candidate["probability_stable"]) for candidate in candidates]
+    chances = [sortable_chance(candidate["probability_stable"]) for candidate in candidates]
     assert chances == sorted(chances, reverse=True)
     searched = [candidate for candidate in candidates if candidate["searched"]]
     assert 2 <= len(searched) == result["searched"] <= 6

@@ -10,7 +10,7 @@ from fastapi.testclient import TestClient
 
 from hullcast.io.requests import CampaignRequest
 from hullcast.jobs import campaigns, tasks
-from hullcast.jobs.plan import plan_campaign
+from hullcast.jobs.campaign_systems import campaign_systems
 from hullcast.server.application import create_app
 from hullcast.storage import jobs as stored_jobs
 from hullcast.storage.imports import import_references
@@ -157,7 +157,7 @@ def test_a_worker_with_another_model_fails_the_job(backend, monkeypatch):
     ],
 )
 def test_choices_give_each_system_once(models, elements, systems, left_out):
-    plan = plan_campaign(models, CampaignRequest(elements=elements))
+    plan = campaign_systems(models, CampaignRequest(elements=elements))
     assert (len(plan.systems), len(set(plan.systems)), plan.left_out) == (
         systems,
         systems,

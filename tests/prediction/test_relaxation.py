@@ -7,7 +7,7 @@ from pymatgen.core import Structure
 import hullcast
 from hullcast.features.vacuum import has_vacuum
 from hullcast.io.structures.objects import crystal_of_atoms
-from hullcast.relaxation import rough_cells
+from hullcast.relaxation import starting_cells
 from support.environment import shared
 from support.structures import read_cif, rutile
 
@@ -190,7 +190,7 @@ def test_layered_and_molecular_crystals_are_bulk():
 def test_an_unconverged_cell_gets_no_verdict(monkeypatch):
     magnesia = bulk("MgO", "rocksalt", a=4.6)
     assert hullcast.Predictor().relax(magnesia).probability_stable > 0.8
-    monkeypatch.setattr(rough_cells, "RELAXATION_STEPS", 1)
+    monkeypatch.setattr(starting_cells, "RELAXATION_STEPS", 1)
     result = hullcast.Predictor().relax(magnesia)
     assert (result.relaxation.converged, result.relaxation.steps) == (False, 1)
     assert "not_converged" in codes(result)
@@ -232,7 +232,7 @@ def test_atoms_that_start_pressed_together_come_apart(model, public_predictor):
 
 
 def test_a_cell_that_stays_jammed_gets_no_verdict(monkeypatch):
-    monkeypatch.setattr(rough_cells, "_JAMMED_CONTACT", 1.5)
+    monkeypatch.setattr(starting_cells, "_JAMMED_CONTACT", 1.5)
     result = hullcast.Predictor().relax(bulk("MgO", "rocksalt", a=4.2))
     assert "collapsed" in codes(result)
     assert (result.verdict, result.probability_stable) == ("withheld", None)

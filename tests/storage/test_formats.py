@@ -14,7 +14,7 @@ from hullcast.jobs import campaigns, triage
 from hullcast.jobs.handle import TriageHandle
 from hullcast.jobs.places import Local
 from hullcast.storage.database import Database
-from hullcast.storage.jobs import Task
+from hullcast.storage.jobs import JobTask
 from hullcast.storage.tables import FORMAT, VERSION_TABLE, metadata
 from hullcast.thermo.hull import Phase
 from hullcast.thermo.references import NO_REFERENCES
@@ -97,7 +97,7 @@ def test_the_triage_of_format_5_opens_whole_and_goes_on(backend, tmp_path):
     assert (job.status, job.cells.done, job.request.max_hull_distance) == ("running", 3, 0.05)
     (failure,) = TriageHandle(Local(backend), job.id).triage().results
     assert failure.error.code == "invalid_structure"
-    task = Task(job.id, 1)
+    task = JobTask(job.id, 1)
     backend.jobs.finish(task, triage.work(backend, NO_REFERENCES, task, backend.jobs.find(job.id)))
     first, _, second = TriageHandle(Local(backend), job.id).triage().results
     assert (first.formula, second.duplicate_of) == ("MgO", 0)

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hullcast.thermo.stability import Energies, Hulls, Odds, hull_distances
+from hullcast.thermo.stability import ChanceFits, Energies, Hulls, hull_distances
 
-ODDS = Odds({"margin": 2.0}, {"margin": 1.5}, {"margin": 3.0})
+ODDS = ChanceFits({"margin": 2.0}, {"margin": 1.5}, {"margin": 3.0})
 
 
 def verdict(energy, references, learned, *, half_width=0.0, entry=False, database=False, odds=ODDS):
@@ -53,7 +53,7 @@ def test_a_whole_database_outweighs_the_learned_hull_where_it_can():
 
 @given(st.floats(-3, 3), st.floats(0.15, 5), st.floats(-20, 20))
 def test_a_wide_interval_is_never_confident_whatever_the_calibration(energy, half_width, constant):
-    odds = Odds(*[{"constant": constant, "margin": 2.0}] * 3)
+    odds = ChanceFits(*[{"constant": constant, "margin": 2.0}] * 3)
     for references in (0.0, np.nan):
         assert verdict(energy, references, 0.0, half_width=half_width, odds=odds).chances < 0.9
 

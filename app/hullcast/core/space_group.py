@@ -21,7 +21,7 @@ LOOSE_SYMPREC = 0.1
 _ANGLE_TOLERANCE = 5.0
 # Wide enough that moyo sees whatever spglib would find at its loose tolerance. Only spglib gives
 # the Materials Project's answer, but moyo is 20 times faster, and mostly shows that it is the same.
-_SCOUTING_SYMPREC = 0.2
+_WIDE_SYMPREC = 0.2
 # In atoms of the primitive cell. spglib stops all other threads while it works, which past the
 # first size takes over 0.1 s. Past the second, moyo's loose search can take seconds too.
 _SPGLIB_ATOMS, _LOOSE_ATOMS = 150, 500
@@ -33,7 +33,7 @@ logging.getLogger("moyo").setLevel(logging.ERROR)
 
 def find_symmetry(crystal: Crystal) -> tuple[Crystal, int | None]:
     """`symmetrized` and `space_group_of` together, which for most cells takes one search."""
-    if wide := _scouted(crystal):
+    if wide := _wide_search(crystal):
         exact = with_operations(crystal, _operations(wide.number, wide.operations))
         moves = (exact.frac_coords - crystal.frac_coords) @ crystal.lattice
         misfit = max(np.abs(moves).max(), np.abs(exact.lattice - crystal.lattice).max())
@@ -75,7 +75,7 @@ def with_operations(crystal: Crystal, operations: Operations) -> Crystal:
 
 def space_group_of(crystal: Crystal) -> int | None:
     """As the Materials Project finds it, to within 0.1 Å. `numbers` may be any labels."""
-    wide = crystal.orbits and _scouted(crystal)
+    wide = crystal.orbits and _wide_search(crystal)
     if wide and crystal.orbits and wide.number == crystal.orbits.space_group:
         return wide.number
     return _loose_space_group(crystal, _search(crystal, TIGHT_SYMPREC))
@@ -140,17 +140,17 @@ def _search(crystal: Crystal, symprec: float) -> moyopy.MoyoDataset | None:
     return None
 
 
-def _scouted(crystal: Crystal) -> moyopy.MoyoDataset | None:
+def _wide_search(crystal: Crystal) -> moyopy.MoyoDataset | None:
     """None where the wide search is slow, or has to narrow its tolerance to find a group."""
-    wide = _search(crystal, _SCOUTING_SYMPREC) if len(crystal.numbers) <= _SPGLIB_ATOMS else None
-    return wide if wide and wide.symprec >= _SCOUTING_SYMPREC else None
+    wide = _search(crystal, _WIDE_SYMPREC) if len(crystal.numbers) <= _SPGLIB_ATOMS else None
+    return wide if wide and wide.symprec >= _WIDE_SYMPREC else None
 
 
 def _loose_space_group(crystal: Crystal, tight: moyopy.MoyoDataset | None) -> int | None:
     number = None
     if tight:
         number, crystal = tight.number, _crystal(tight.prim_std_cell)
-        if (wide := _scouted(crystal)) and wide.number == number:
+        if (wide := _wide_search(crystal)) and wide.number == number:
             return number
     if len(crystal.numbers) <= _SPGLIB_ATOMS:
         with quietly(), suppress(spglib.SpglibError):

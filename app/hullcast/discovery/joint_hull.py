@@ -8,7 +8,7 @@ from pydantic import Field
 from hullcast.core.composition import Composition
 from hullcast.core.errors import Notice
 from hullcast.io.formulas.grammar import count_atoms
-from hullcast.prediction.results import Cells, Product, Stability, in_words
+from hullcast.prediction.results import Product, Stability, TableRow, in_words
 from hullcast.thermo.hull import ON_HULL, Hull, HullPoint, Phase
 from hullcast.thermo.references import References
 from hullcast.thermo.stability import UNFAVOURABLE, is_within_threshold
@@ -36,7 +36,7 @@ class Competitor(Stability):
         """As alone, but those that their fellows rule out come after the others."""
         return self.verdict == "withheld", self.is_outcompeted, *super().rank
 
-    def _values(self) -> Cells:
+    def _values(self) -> TableRow:
         return super()._values() | {
             "joint_hull_distance": self.joint_hull_distance,
             "joint_decomposition": in_words(self.joint_decomposition),
@@ -55,7 +55,7 @@ def finds_among(results: Iterable[Stability]) -> Hull:
     )
 
 
-def competed(
+def with_joint_hull(
     results: Sequence[CompetitorT], references: References, finds: Hull | None = None
 ) -> list[CompetitorT]:
     """Each with its joint hull distance. By default they meet only each other."""

@@ -17,7 +17,7 @@ from hullcast.core.space_group import (
 )
 from hullcast.discovery.ordering import orderings_of
 from hullcast.discovery.race import Trial
-from hullcast.discovery.structure_search import Found, standing
+from hullcast.discovery.structure_search import FormulaSearch, ranking_energy
 from hullcast.io.structures.writers import write_poscar, write_symmetric_cif
 from hullcast.models.registry import Registry
 from hullcast.prediction.evaluation import Evaluation, evaluate
@@ -31,7 +31,11 @@ from hullcast.thermo.stability import Verdict
 
 
 def judged(
-    searches: Sequence[Found], plan: Plan, models: Registry, references: References, limit: int
+    searches: Sequence[FormulaSearch],
+    plan: Plan,
+    models: Registry,
+    references: References,
+    limit: int,
 ) -> list[list[PredictedStructure]]:
     """For each search, its best distinct structures, in their true cells."""
     waiting = [_distinct_cells(search.trials) for search in searches]
@@ -42,7 +46,7 @@ def judged(
         ends = _evaluated([trial for batch in batches for trial in batch], plan, references)
         for place in (place for place, batch in enumerate(batches) if batch):
             own = [*found[place], *filter(None, islice(ends, len(batches[place])))]
-            own.sort(key=lambda end: standing(end.trial))
+            own.sort(key=lambda end: ranking_energy(end.trial))
             found[place] = list(compress(own, are_new(end.trial.crystal for end in own)))
             lacking = max(limit - len(found[place]), 0)
             batches[place] = list(islice(waiting[place], lacking + bool(lacking)))
@@ -97,7 +101,7 @@ def _true_cell(crystal: Crystal, symprec: float) -> Crystal:
 
 
 def _structure(
-    end: _Judged, search: Found, models: Registry, ordering: Ordering | None
+    end: _Judged, search: FormulaSearch, models: Registry, ordering: Ordering | None
 ) -> PredictedStructure:
     trial, table = end.trial, end.table
     cell, group = trial.crystal, table.space_groups[end.row] or 1

@@ -13,7 +13,7 @@ from hullcast.features.vacuum import has_vacuum
 from hullcast.models.potentials import PotentialModel
 from hullcast.prediction.energies import formation_energies
 from hullcast.relaxation.relax import RelaxedBatch, Status, relax
-from hullcast.relaxation.rough_cells import is_jammed, uncrowded
+from hullcast.relaxation.starting_cells import is_jammed, uncrowded
 
 # Two cells this alike in eV/atom, and in the logarithm of the volume, are one crystal.
 _SAME_ENERGY, _SAME_VOLUME = 3e-4, 3e-3
@@ -30,7 +30,7 @@ class Trial(NamedTuple):
     energy: float = np.inf  # of formation, in eV/atom
 
 
-class Rules(NamedTuple):
+class PruningRules(NamedTuple):
     # After so many steps, a cell that lies so many eV/atom above the leaders is given up.
     margins: Mapping[int, float]
     most_steps: int
@@ -39,7 +39,7 @@ class Rules(NamedTuple):
     largest_share: float = 1.0
 
 
-def race(trials: Sequence[Trial], potential: PotentialModel, rules: Rules) -> list[Trial]:
+def race(trials: Sequence[Trial], potential: PotentialModel, rules: PruningRules) -> list[Trial]:
     """The distinct bulk crystals that stayed in contention, each where it has got to."""
     if not trials:
         return []

@@ -16,7 +16,7 @@ _PERSISTENCE = 3
 class Standing(NamedTuple):
     """What a ranking needs to know of a candidate."""
 
-    merit: float
+    chance: float
     hull_distance: float
     is_listed: bool  # whether it is within the limits on the distance and the chance
     is_new: bool  # whether DFT has not computed it, as far as is known
@@ -26,7 +26,7 @@ class Standing(NamedTuple):
 
     @property
     def rank(self) -> tuple[float, float]:
-        return -self.merit, self.hull_distance
+        return -self.chance, self.hull_distance
 
 
 class Quotas(NamedTuple):
@@ -45,9 +45,9 @@ class Quotas(NamedTuple):
         return self.limit, self.limit + self.most_searches, self.most_searches
 
 
-# The least merit that is still of interest, in each of the `pools`.
-Floors = tuple[float, ...]
-NO_FLOORS: Floors = (WITHHELD,) * 3
+# The least chance that is still of interest, in each of the `pools`.
+ChanceCutoffs = tuple[float, ...]
+NO_CUTOFFS: ChanceCutoffs = (WITHHELD,) * 3
 
 
 def pools(is_listed: Any, is_new: Any, may_search: Any) -> tuple[Any, Any, Any]:
@@ -55,18 +55,18 @@ def pools(is_listed: Any, is_new: Any, may_search: Any) -> tuple[Any, Any, Any]:
     return is_listed > is_new, is_listed & is_new, may_search
 
 
-def kept(ranked: Sequence[Standing], quotas: Quotas) -> tuple[list[int], Floors]:
-    """Those that may yet be listed or searched, and the merit that a newcomer must have."""
+def kept(ranked: Sequence[Standing], quotas: Quotas) -> tuple[list[int], ChanceCutoffs]:
+    """Those that may yet be listed or searched, and the chance that a newcomer must have."""
     members = [pools(s.is_listed, s.is_new, s.may_search) for s in ranked]
-    places, floors = set(), []
+    places, cutoffs = set(), []
     for pool, quota in enumerate(quotas.by_pool):
         best = [place for place, own in enumerate(members) if own[pool]][:quota]
         places.update(best)
-        floors.append(ranked[best[-1]].merit if 0 < quota == len(best) else WITHHELD)
-    return sorted(places), tuple(floors)
+        cutoffs.append(ranked[best[-1]].chance if 0 < quota == len(best) else WITHHELD)
+    return sorted(places), tuple(cutoffs)
 
 
-def due(ranked: Sequence[Standing], quotas: Quotas) -> list[int]:
+def next_searches(ranked: Sequence[Standing], quotas: Quotas) -> list[int]:
     """The next round of searches: first the best, and then any that lie ahead of those or may
     well be stable."""
     places = [place for place, standing in enumerate(ranked) if standing.may_search]
@@ -78,7 +78,7 @@ def due(ranked: Sequence[Standing], quotas: Quotas) -> list[int]:
         place
         for place in places
         if not ranked[place].is_searched
-        and (place < last or ranked[place].merit >= CHANCE_GRADES[0])
+        and (place < last or ranked[place].chance >= CHANCE_GRADES[0])
     ]
     return ahead[: quotas.most_searches - len(done)]
 
@@ -89,13 +89,13 @@ def listed(ranked: Sequence[Standing], limit: int) -> list[int]:
     Those that others rule out come last. They keep a place ahead of long shots, to say by what.
     """
 
-    def merit(place: int) -> float:
-        return min(ranked[place].merit, CHANCE_GRADES[0] if ranked[place].is_outcompeted else 1.0)
+    def chance(place: int) -> float:
+        return min(ranked[place].chance, CHANCE_GRADES[0] if ranked[place].is_outcompeted else 1.0)
 
     places = [place for place, standing in enumerate(ranked) if standing.is_listed]
-    places.sort(key=merit, reverse=True)
+    places.sort(key=chance, reverse=True)
     new = [place for place in places if ranked[place].is_new][:limit]
     reserved = {*new[: limit // 2], *(place for place in new if ranked[place].is_searched)}
     others = [place for place in places if place not in reserved]
     best = [*reserved, *others[: limit - len(reserved)]]
-    return sorted(best, key=lambda p: (ranked[p].merit == WITHHELD, ranked[p].is_outcompeted, p))
+    return sorted(best, key=lambda p: (ranked[p].chance == WITHHELD, ranked[p].is_outcompeted, p))

@@ -10,12 +10,12 @@ from hullcast.core.errors import Notice
 from hullcast.discovery.bundles import Bundle
 from hullcast.discovery.joint_hull import Competitor
 from hullcast.prediction.results import (
-    Cells,
     Ordering,
     PredictedStructure,
     Result,
     Results,
-    ordering_cells,
+    TableRow,
+    ordering_columns,
 )
 from hullcast.thermo.stability import Verdict
 
@@ -66,20 +66,20 @@ class Candidate(Competitor):
     )
     ordering: Ordering | None = Field(default=None, description="That of its structure")
 
-    def _values(self) -> Cells:
+    def _values(self) -> TableRow:
         groups = ", ".join(f"{g.symbol} ({g.probability:.0%})" for g in self.space_groups)
         return super()._values() | {
             "charge_neutral": self.charge_neutral,
             "space_groups": groups,
             "searched": self.searched,
             "structure_type": self.structure and self.structure.structure_type,
-            **ordering_cells(self.ordering),
+            **ordering_columns(self.ordering),
         }
 
-    def cells(self) -> Cells:
+    def table_row(self) -> TableRow:
         """Without its structure's own answer, which is the same, or the CIF that few have."""
         left_out = ("cif", "structure_verdict", "structure_hull_distance")
-        return {name: value for name, value in super().cells().items() if name not in left_out}
+        return {name: value for name, value in super().table_row().items() if name not in left_out}
 
 
 class Screen(Result):

@@ -15,8 +15,17 @@ from hullcast.core.limits import SCREEN_COMPOSITIONS
 from hullcast.core.material import Material
 from hullcast.core.symmetry import space_group_symbol
 from hullcast.discovery.compositions import Candidates
-from hullcast.discovery.joint_hull import competed
-from hullcast.discovery.ranking import NO_FLOORS, Floors, Quotas, Standing, due, kept, listed, pools
+from hullcast.discovery.joint_hull import with_joint_hull
+from hullcast.discovery.ranking import (
+    NO_CUTOFFS,
+    ChanceCutoffs,
+    Quotas,
+    Standing,
+    kept,
+    listed,
+    next_searches,
+    pools,
+)
 from hullcast.discovery.results import Candidate, LikelySpaceGroup, Screen
 from hullcast.discovery.searches import SEARCHES_AT_ONCE, can_search, searched
 from hullcast.io.requests import ScreenOptions, ScreenRequest
@@ -24,7 +33,7 @@ from hullcast.io.systems import read_system, system_name
 from hullcast.models.registry import Registry
 from hullcast.prediction.evaluation import Evaluation, evaluate
 from hullcast.prediction.plans import Plan
-from hullcast.prediction.results import WITHHELD, merit
+from hullcast.prediction.results import WITHHELD, sortable_chance
 from hullcast.prediction.rows import stability_fields
 from hullcast.thermo.references import References
 
@@ -52,7 +61,7 @@ def screen_system(models: Registry, references: References, request: ScreenReque
     system = read_system(request.system)
     evaluated, matched, contenders = screen_formulas(models, references, request)
     quotas, searches = Quotas(request.limit, request.structures), 0
-    while places := due(_standings(contenders), quotas):
+    while places := next_searches(_standings(contenders), quotas):
         searches += len(places)
         for start in range(0, len(places), SEARCHES_AT_ONCE):
             part = places[start : start + SEARCHES_AT_ONCE]
@@ -73,9 +82,12 @@ def screen_system(models: Registry, references: References, request: ScreenReque
 
 
 def screen_formulas(
-    models: Registry, references: References, request: ScreenRequest, floors: Floors = NO_FLOORS
+    models: Registry,
+    references: References,
+    request: ScreenRequest,
+    cutoffs: ChanceCutoffs = NO_CUTOFFS,
 ) -> FormulaScreen:
-    """Candidates under the `floors` count as matched, but are not returned."""
+    """Candidates under the `cutoffs` count as matched, but are not returned."""
     system = read_system(request.system)
     models.composition.card.check_elements(system)
     check_filters(references, request)
@@ -85,7 +97,7 @@ def screen_formulas(
     for materials in _chunks(models, references, system, request):
         checkpoint()
         table = evaluate(materials, Plan.of(models.composition), references)
-        distances, merits = (
+        distances, chances = (
             table.distances.values,
             np.nan_to_num(table.distances.chances, nan=WITHHELD),
         )
@@ -93,22 +105,24 @@ def screen_formulas(
         # The references are DFT results too, though the list may lack them.
         is_new = ~in_references & np.array([not known.computed for known in table.known])
         is_wanted = _is_wanted_kind(table, in_references, is_new, request)
-        is_listed = is_wanted & _within_limits(distances, merits, request)
+        is_listed = is_wanted & _within_limits(distances, chances, request)
         may_search = is_wanted & is_new & bool(quotas.structures)
         evaluated, matched = evaluated + len(materials), matched + int(is_listed.sum())
-        order, columns = np.lexsort((distances, -merits)), (is_listed, is_new, may_search)
+        order, columns = np.lexsort((distances, -chances)), (is_listed, is_new, may_search)
         best = (
-            order[(is_member & (merits >= floor))[order]][:quota]
-            for is_member, floor, quota in zip(pools(*columns), floors, quotas.by_pool, strict=True)
+            order[(is_member & (chances >= cutoff))[order]][:quota]
+            for is_member, cutoff, quota in zip(
+                pools(*columns), cutoffs, quotas.by_pool, strict=True
+            )
         )
         for row in np.unique(np.concatenate(list(best))).tolist():
             candidate = _candidate(table, row)
             kinds = (bool(column[row]) for column in columns)
-            standing = Standing(float(merits[row]), candidate.hull_distance, *kinds)
+            standing = Standing(float(chances[row]), candidate.hull_distance, *kinds)
             contenders.append(Contender(standing, candidate))
         contenders.sort(key=_rank)
         places, raised = kept(_standings(contenders), quotas)
-        contenders, floors = [contenders[p] for p in places], tuple(map(max, floors, raised))
+        contenders, cutoffs = [contenders[p] for p in places], tuple(map(max, cutoffs, raised))
     return FormulaScreen(evaluated, matched, contenders)
 
 
@@ -119,14 +133,14 @@ def search(
     request: ScreenOptions,
 ) -> Iterator[Contender]:
     for candidate in searched(models, references, candidates):
-        chance, distance = merit(candidate.probability_stable), candidate.hull_distance
+        chance, distance = sortable_chance(candidate.probability_stable), candidate.hull_distance
         is_listed = bool(_within_limits(np.array(distance), np.array(chance), request))
         yield Contender(Standing(chance, distance, is_listed, True, True, True), candidate)
 
 
 def on_joint_hull(contenders: Sequence[Contender], references: References) -> list[Contender]:
     """Those that have a structure meet each other."""
-    joined = iter(competed([c for _, c in contenders if c.structure], references))
+    joined = iter(with_joint_hull([c for _, c in contenders if c.structure], references))
     candidates = (next(joined) if c.structure else c for _, c in contenders)
     return [
         Contender(standing._replace(is_outcompeted=candidate.is_outcompeted), candidate)
@@ -178,9 +192,11 @@ def _standings(contenders: Sequence[Contender]) -> list[Standing]:
     return [contender.standing for contender in contenders]
 
 
-def _within_limits(distances: np.ndarray, merits: np.ndarray, request: ScreenOptions) -> np.ndarray:
+def _within_limits(
+    distances: np.ndarray, chances: np.ndarray, request: ScreenOptions
+) -> np.ndarray:
     furthest = np.inf if request.max_hull_distance is None else request.max_hull_distance + 1e-9
-    return np.asarray((distances <= furthest) & (merits >= (request.min_probability or WITHHELD)))
+    return np.asarray((distances <= furthest) & (chances >= (request.min_probability or WITHHELD)))
 
 
 def _is_in_references(table: Evaluation, row: int) -> bool:

@@ -6,12 +6,12 @@ from hullcast.core.composition import Composition
 from hullcast.core.errors import InputError
 from hullcast.discovery.judged_cells import judged
 from hullcast.discovery.results import Candidate
-from hullcast.discovery.settling import best_of, settled
+from hullcast.discovery.settling import answer_after_search, best_of
 from hullcast.discovery.structure_search import QUICK, search_at_random, search_library
 from hullcast.io.formulas.reader import read_formula
 from hullcast.models.registry import Registry
 from hullcast.prediction.plans import search_plan
-from hullcast.prediction.results import Stability, merit
+from hullcast.prediction.results import Stability, sortable_chance
 from hullcast.thermo.references import References
 from hullcast.thermo.stability import CHANCE_GRADES
 
@@ -40,7 +40,8 @@ def searched(
     missed = [
         place
         for place, candidate in enumerate(candidates)
-        if merit(candidate.probability_stable) >= CHANCE_GRADES[0] and searches[place].seems_to_miss
+        if sortable_chance(candidate.probability_stable) >= CHANCE_GRADES[0]
+        and searches[place].seems_to_miss
     ]
     if missed:
         again = search_at_random(models, [searches[place] for place in missed], _RANDOM_ORBITS)
@@ -51,7 +52,7 @@ def searched(
     for candidate, search, structures in zip(
         candidates, searches, judged(searches, plan, models, references, 1), strict=True
     ):
-        answer = settled(candidate, best := best_of(structures), search)
+        answer = answer_after_search(candidate, best := best_of(structures), search)
         fields = {name: getattr(answer, name) for name in Stability.model_fields}
         structure = best if answer is best else None
         fields |= {"structure": structure, "ordering": structure and structure.ordering}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from hullcast.core.errors import Notice
-from hullcast.discovery.structure_search import Found
+from hullcast.discovery.structure_search import FormulaSearch
 from hullcast.prediction.results import PredictedStructure, Stability
 from hullcast.thermo.stability import UNFAVOURABLE, after_failed_search
 
@@ -20,7 +20,9 @@ def best_of(structures: Sequence[PredictedStructure]) -> PredictedStructure | No
     return min(structures, key=lambda structure: structure.rank, default=None)
 
 
-def settled(formula: Stability, best: PredictedStructure | None, search: Found) -> Stability:
+def answer_after_search(
+    formula: Stability, best: PredictedStructure | None, search: FormulaSearch
+) -> Stability:
     """The `best` cell, or else the `formula`'s answer where that says more."""
     is_promising = best and best.is_usable and best.verdict not in UNFAVOURABLE
     if formula.energy_source != "predicted":

@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from hullcast.core.errors import InputError
 from hullcast.discovery.duplicates import KnownStructures, Placed, duplicates, matching_order
-from hullcast.discovery.joint_hull import competed, finds_among
+from hullcast.discovery.joint_hull import finds_among, with_joint_hull
 from hullcast.discovery.ordering import orderings_of
 from hullcast.discovery.triage import Marks, Novelty, Summary, Triage, Triaged
 from hullcast.io.requests import TriageOptions
@@ -69,7 +69,7 @@ class Sieve:
         parts = iter(lambda: list(islice(rows, _AT_ONCE)), [])
 
         def finished(part: list[Triaged]) -> list[Triaged]:
-            return self._with_orderings(competed(part, self.references, finds))
+            return self._with_orderings(with_joint_hull(part, self.references, finds))
 
         return chain.from_iterable(on_cores(finished, parts, self.cores))
 

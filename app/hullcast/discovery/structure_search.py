@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 from hullcast.core.composition import Composition
 from hullcast.core.material import Material
-from hullcast.discovery.race import Rules, Trial, race
+from hullcast.discovery.race import PruningRules, Trial, race
 from hullcast.models.assignments import Assignment
 from hullcast.models.registry import Registry
 from hullcast.structures.random_cells import random_cells
 
-Ranking = list[tuple[Assignment, float]]
+RankedTypes = list[tuple[Assignment, float]]
 
 _MARGINS = {0: 2.0, 2: 0.7, 5: 0.3, 10: 0.16, 18: 0.1, 30: 0.06}
 _MOST_STEPS = 40
 # Random cells start far from any minimum, so they are thinned by rank.
-_RANDOM_RULES = Rules(dict.fromkeys((3, 7, 12, 20, 32, 45), 9.0), 70, 6, largest_share=0.5)
+_RANDOM_RULES = PruningRules(dict.fromkeys((3, 7, 12, 20, 32, 45), 9.0), 70, 6, largest_share=0.5)
 # In eV/atom. When an unlikely type comes out just below a likely one, the potential is more often
 # wrong than the ranker is. So the order of the results allows for a type's odds.
 _DOUBT_PER_LOG_ODDS, _LARGEST_DOUBT = 0.002, 0.012
@@ -40,17 +40,17 @@ DEEP = Budget(sites=1_500, least_log_odds=-20.0, fewest_cells=30)
 QUICK = Budget(sites=70, least_log_odds=-8.0, fewest_cells=3)
 
 
-class Found(NamedTuple):
+class FormulaSearch(NamedTuple):
     """How one formula's search stands."""
 
     composition: Composition
     learned_hull: float  # its energy there, in eV/atom
-    ranked: Ranking
+    ranked: RankedTypes
     tried: int
     trials: list[Trial]  # relaxed, and the best first
 
-    def with_more(self, tried: int, trials: Sequence[Trial]) -> "Found":
-        ranked = sorted([*self.trials, *trials], key=standing)
+    def with_more(self, tried: int, trials: Sequence[Trial]) -> "FormulaSearch":
+        ranked = sorted([*self.trials, *trials], key=ranking_energy)
         return self._replace(tried=self.tried + tried, trials=ranked)
 
     @property
@@ -67,29 +67,31 @@ def search_library(
     *,
     wanted: int = 1,
     space_group: int | None = None,
-) -> list[Found]:
+) -> list[FormulaSearch]:
     """Builds the best-ranked types, and keeps enough that the `wanted` lowest are among them."""
     rankings = models.types.rank(compositions, space_group)
     hulls = models.composition.hull_energies(list(map(Material, compositions))).tolist()
-    searches = [Found(*row, 0, []) for row in zip(compositions, hulls, rankings, strict=True)]
+    searches = [
+        FormulaSearch(*row, 0, []) for row in zip(compositions, hulls, rankings, strict=True)
+    ]
     return search_further(models, searches, budget, wanted)
 
 
 def search_further(
-    models: Registry, searches: Sequence[Found], budget: Budget, wanted: int = 1
-) -> list[Found]:
+    models: Registry, searches: Sequence[FormulaSearch], budget: Budget, wanted: int = 1
+) -> list[FormulaSearch]:
     """Goes on down each formula's ranking, as far as the budget reaches."""
     built = [
         Trial(formula, models.types.library.build(a.kind, a.site_numbers), a.kind, log_odds)
         for formula, search in enumerate(searches)
         for a, log_odds in islice(_affordable(search.ranked, budget), search.tried, None)
     ]
-    return _raced(models, searches, built, Rules(_MARGINS, _MOST_STEPS, 2 * wanted - 1))
+    return _raced(models, searches, built, PruningRules(_MARGINS, _MOST_STEPS, 2 * wanted - 1))
 
 
 def search_at_random(
-    models: Registry, searches: Sequence[Found], orbits: int, space_group: int | None = None
-) -> list[Found]:
+    models: Registry, searches: Sequence[FormulaSearch], orbits: int, space_group: int | None = None
+) -> list[FormulaSearch]:
     """Goes on with random cells of so many orbits in all, for each formula."""
     materials = [Material(models.composition.learnt_like(s.composition)) for s in searches]
     likely = models.composition.run(materials)["top_space_groups"].tolist()
@@ -107,14 +109,14 @@ def search_at_random(
     return _raced(models, searches, built, _RANDOM_RULES)
 
 
-def standing(trial: Trial) -> float:
+def ranking_energy(trial: Trial) -> float:
     """What trials are sorted by. The prior orders them, and changes no energy."""
     return trial.energy + min(-_DOUBT_PER_LOG_ODDS * trial.log_odds, _LARGEST_DOUBT)
 
 
 def _raced(
-    models: Registry, searches: Sequence[Found], built: Sequence[Trial], rules: Rules
-) -> list[Found]:
+    models: Registry, searches: Sequence[FormulaSearch], built: Sequence[Trial], rules: PruningRules
+) -> list[FormulaSearch]:
     ends = race(built, models.potential, rules)
     return [
         search.with_more(
@@ -125,7 +127,7 @@ def _raced(
     ]
 
 
-def _affordable(ranked: Ranking, budget: Budget) -> Iterator[tuple[Assignment, float]]:
+def _affordable(ranked: RankedTypes, budget: Budget) -> Iterator[tuple[Assignment, float]]:
     spent = 0
     for count, (assignment, score) in enumerate(ranked):
         spent += sum(len(part.sites) for part in assignment.parts) + _CELL_OVERHEAD

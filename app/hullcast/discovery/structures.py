@@ -8,11 +8,11 @@ from hullcast.core.space_group import space_group_of
 from hullcast.core.symmetry import UNKNOWN_SYMMETRY, Symmetry
 from hullcast.discovery.judged_cells import judged
 from hullcast.discovery.results import Structures
-from hullcast.discovery.settling import UPPER_BOUND, best_of, no_structure, settled
+from hullcast.discovery.settling import UPPER_BOUND, answer_after_search, best_of, no_structure
 from hullcast.discovery.structure_search import (
     DEEP,
     FULL,
-    Found,
+    FormulaSearch,
     search_at_random,
     search_further,
     search_library,
@@ -63,7 +63,7 @@ def predict_structures(
         # One space group can speak for the formula, but not against it.
         answer = best if best and best.rank < formula.rank else formula
     elif formula:
-        answer = settled(formula, best, found)
+        answer = answer_after_search(formula, best, found)
         notices += [w for w in answer.warnings if best and w.code == "no_structure_found"]
     return Structures(
         formula=composition.as_written,
@@ -90,7 +90,7 @@ def settled_by_search(
         searches = search_library(models, compositions, FULL, space_group=symmetry.space_group)
         cells = _judged_within(symmetry, searches, plan, models, references, 1)
         for row, search, best in zip(rows, searches, map(best_of, cells), strict=True):
-            answer = settled(formulas[row], best, search)
+            answer = answer_after_search(formulas[row], best, search)
             fields = {name: getattr(answer, name) for name in Stability.model_fields}
             if answer is best:
                 fields["warnings"] = [*answer.warnings, UPPER_BOUND]
@@ -110,7 +110,7 @@ def cell_plan(
 
 def _judged_within(
     symmetry: Symmetry,
-    searches: Sequence[Found],
+    searches: Sequence[FormulaSearch],
     plan: Plan,
     models: Registry,
     references: References,

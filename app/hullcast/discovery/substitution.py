@@ -17,18 +17,18 @@ from hullcast.core.limits import SUBSTITUTED_ATOMS, SUBSTITUTIONS
 from hullcast.core.material import Crystal
 from hullcast.core.space_group import primitive_cell
 from hullcast.discovery.bundles import Bundle
-from hullcast.discovery.joint_hull import Competitor, competed, finds_among
+from hullcast.discovery.joint_hull import Competitor, finds_among, with_joint_hull
 from hullcast.io.element_choices import read_choice
 from hullcast.io.items import Item, ordered_crystal
 from hullcast.io.requests import RelaxationRequest, SubstitutionOptions
 from hullcast.io.structures.sites import ReadSites, Sites
 from hullcast.models.registry import Registry
 from hullcast.prediction.results import (
-    Cells,
     Failure,
     RelaxedStructure,
     Result,
     Results,
+    TableRow,
     raise_if_failed,
 )
 from hullcast.structures.doping import Swaps, dopings, orderings, replaced
@@ -61,7 +61,7 @@ class Substituted(RelaxedStructure, Competitor):
     def label(self) -> str:
         return ", ".join(f"{old} → {new}" for old, new in self.substitution.items())
 
-    def _values(self) -> Cells:
+    def _values(self) -> TableRow:
         names = ("fraction", "mixing_energy_per_atom", "voltage")
         more = {name: getattr(self, name) for name in names}
         return super()._values() | {"substitution": self.label, **more}
@@ -120,7 +120,7 @@ def substitute(
             results.append(_substituted(point, own, host, full))
     if not results:
         raise InputError("invalid_request", "The substitution changes nothing, or leaves no atom.")
-    results = competed(results, references, finds_among([host, *results]))
+    results = with_joint_hull(results, references, finds_among([host, *results]))
     return Substitutions(host=host, results=sorted(results, key=lambda r: r.rank), warnings=notices)
 
 

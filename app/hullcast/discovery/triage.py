@@ -12,13 +12,13 @@ from hullcast.discovery.joint_hull import Competitor
 from hullcast.io.requests import TriageOptions
 from hullcast.prediction.results import (
     Batch,
-    Cells,
     Failure,
     Ordering,
     RelaxedStructure,
     Result,
     Results,
-    ordering_cells,
+    TableRow,
+    ordering_columns,
 )
 from hullcast.thermo.hull import ON_HULL
 from hullcast.thermo.stability import FAVOURABLE
@@ -96,10 +96,10 @@ class Triaged(RelaxedStructure, Competitor):
             self.stays_ordered,
         )
 
-    def _values(self) -> Cells:
+    def _values(self) -> TableRow:
         names = ("place", "is_stable", "duplicate_of", "novelty", "matches_known")
         own = {name: getattr(self, name) for name in (*names, "survives")}
-        return super()._values() | own | ordering_cells(self.ordering)
+        return super()._values() | own | ordering_columns(self.ordering)
 
 
 class Summary(Result):

@@ -16,7 +16,7 @@ from hullcast.core.errors import SetupError
 from hullcast.jobs.tasks import run_task
 from hullcast.storage.backend import Backend
 from hullcast.storage.database import DatabaseError
-from hullcast.storage.jobs import Task
+from hullcast.storage.jobs import JobTask
 
 logger = logging.getLogger(__name__)
 
@@ -74,7 +74,7 @@ class Broker:
         def screen(job_id: str, position: int) -> None:
             try:
                 if not run_task(
-                    backend, Task(job_id, position), stopping
+                    backend, JobTask(job_id, position), stopping
                 ) and not backend.jobs.find(job_id):
                     logger.warning("Job %s was deleted, or is in another database.", job_id)
             except DatabaseError as error:
@@ -89,7 +89,7 @@ class Broker:
         alone = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
         self._app.Worker(pool="solo", concurrency=1, quiet=True, **alone).start()
 
-    def _send_if_idle(self, tasks: Sequence[Task]) -> None:
+    def _send_if_idle(self, tasks: Sequence[JobTask]) -> None:
         with self._app.connection_for_write() as connection:
             connection.ensure_connection(max_retries=0)
             if connection.default_channel.client.llen(_QUEUE) == 0:

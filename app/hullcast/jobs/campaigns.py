@@ -10,7 +10,7 @@ from hullcast.core.limits import UNFINISHED_JOBS
 from hullcast.discovery.screen import check_filters
 from hullcast.io.requests import CampaignRequest, Request, TriageOptions
 from hullcast.io.systems import system_name
-from hullcast.jobs.plan import plan_campaign
+from hullcast.jobs.campaign_systems import campaign_systems
 from hullcast.jobs.results import Job, JobResults, Jobs, Progress, TriageJob
 from hullcast.models.registry import COMPOSITION_MODEL, POTENTIAL_MODEL
 from hullcast.prediction.results import Version
@@ -25,12 +25,12 @@ _SEARCH_COST = 700  # compositions that take as long as one structure search
 
 
 def submit(backend: Backend, request: CampaignRequest) -> Job:
-    plan = plan_campaign(backend.models, request)
+    chosen = campaign_systems(backend.models, request)
     check_filters(backend.references.load(), request)
-    systems, left_out = list(map(system_name, plan.systems)), " ".join(plan.left_out)
+    systems, left_out = list(map(system_name, chosen.systems)), " ".join(chosen.left_out)
     quotas: dict[str, Any] = {"most_kept": request.limit, "structures": request.structures}
     stored = new_job(
-        backend, systems, "screen", request, plan.compositions, left_out=left_out, **quotas
+        backend, systems, "screen", request, chosen.compositions, left_out=left_out, **quotas
     )
     return cast("Job", described(stored))
 

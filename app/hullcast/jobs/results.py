@@ -53,7 +53,7 @@ class Jobs(Result):
 
 
 class TriageResults(Triage):
-    """In order, but survivors best first. Until the job has finished, only settled cells count."""
+    """In order, but survivors best first. Until the job has finished, only finished cells count."""
 
     status: JobStatus
     total: int = Field(description="Results on all pages")

@@ -17,7 +17,7 @@ from hullcast.jobs.campaigns import MODEL_OF_KIND
 from hullcast.logs import log_fault
 from hullcast.storage.backend import Backend
 from hullcast.storage.database import DatabaseError
-from hullcast.storage.jobs import Claim, StoredJob, Task, campaign_store
+from hullcast.storage.jobs import Claim, JobTask, StoredJob, campaign_store
 from hullcast.storage.rankings import read_candidate
 from hullcast.thermo.references import References
 
@@ -27,7 +27,7 @@ _MOST_ATTEMPTS = 10
 _RENEWAL_SECONDS = 2.0
 
 
-def run_task(backend: Backend, task: Task, stopping: Event) -> bool:
+def run_task(backend: Backend, task: JobTask, stopping: Event) -> bool:
     """False if the task is another worker's, or done. Running a task twice changes nothing."""
     if (claim := backend.jobs.claim(task)) is None:
         return False
@@ -37,7 +37,7 @@ def run_task(backend: Backend, task: Task, stopping: Event) -> bool:
             return True
         # Never a stale copy, or none, because the database was down for a moment.
         references = backend.references.load()
-        with only_while(_keeper(backend, task, stopping)):
+        with only_while(_claim_renewer(backend, task, stopping)):
             if claim.job.kind == "triage":
                 store = triage.work(backend, references, task, claim.job)
             else:
@@ -72,13 +72,13 @@ def _work(
     # A campaign's limits are wider than a screen's, and were checked when it was submitted.
     options = campaign.model_dump(exclude={"elements", "include_subsystems"})
     request = ScreenRequest.model_construct(system=claim.system, **options)
-    _, matched, contenders = screen_formulas(models, references, request, claim.floors)
+    _, matched, contenders = screen_formulas(models, references, request, claim.cutoffs)
     # As the plan counted them, without the references' own stoichiometries.
     planned = bounded_candidates(models, read_system(claim.system), request).count()
     return planned, matched, contenders
 
 
-def _keeper(backend: Backend, task: Task, stopping: Event) -> Callable[[], bool]:
+def _claim_renewer(backend: Backend, task: JobTask, stopping: Event) -> Callable[[], bool]:
     """Says whether the task is still wanted, and renews its claim now and then."""
     renewed = time.monotonic()
 

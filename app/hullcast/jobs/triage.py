@@ -34,9 +34,9 @@ from hullcast.prediction.batches import predict
 from hullcast.prediction.plans import check_installed
 from hullcast.prediction.results import Failure, RelaxedStructure
 from hullcast.prediction.tasks import RelaxationTask
-from hullcast.storage import cells
+from hullcast.storage import triage_rows
 from hullcast.storage.backend import Backend
-from hullcast.storage.jobs import Store, StoredJob, Task, add_tasks
+from hullcast.storage.jobs import JobTask, Store, StoredJob, add_tasks
 from hullcast.thermo.hull import Hull
 from hullcast.thermo.references import References
 
@@ -77,7 +77,7 @@ def submit(
             "triage",
             options,
             count,
-            partial(cells.add, cells=_lines(file)),
+            partial(triage_rows.add, cells=_lines(file)),
             warning=passed_over_message(passed_over) if passed_over else None,
         )
     return cast("TriageJob", described(stored))
@@ -86,23 +86,25 @@ def submit(
 def results(
     backend: Backend, job: StoredJob, offset: int, limit: int, *, only_survivors: bool = False
 ) -> TriageResults:
-    total, texts = backend.cells.settled(job.id, offset, limit, only_survivors=only_survivors)
+    total, texts = backend.triage_rows.finished(
+        job.id, offset, limit, only_survivors=only_survivors
+    )
     options = TriageOptions.model_validate_json(job.request)
-    summary = Summary.of(backend.cells.counts(job.id), options)
+    summary = Summary.of(backend.triage_rows.counts(job.id), options)
     rows = list(map(_TRIAGED.validate_json, texts))
     return TriageResults(
         status=job.status, total=total, offset=offset, results=rows, summary=summary
     )
 
 
-def work(backend: Backend, references: References, task: Task, job: StoredJob) -> Store:
+def work(backend: Backend, references: References, task: JobTask, job: StoredJob) -> Store:
     """Does a task, and gives what stores its results."""
     is_first_round = task.position < job.systems
     relaxed = _relaxed(backend, references, task, job) if is_first_round else []
     rows = relaxed if is_first_round else _sieved(backend, references, task, job)
 
     def store(connection: sa.Connection, job: StoredJob) -> StoredJob:
-        cells.update(connection, job.id, rows)
+        triage_rows.update(connection, job.id, rows)
         if not is_first_round:
             return job._replace(searches_done=job.searches_done + 1)
         job = job._replace(
@@ -117,9 +119,9 @@ def work(backend: Backend, references: References, task: Task, job: StoredJob) -
 
 
 def _relaxed(
-    backend: Backend, references: References, task: Task, job: StoredJob
+    backend: Backend, references: References, task: JobTask, job: StoredJob
 ) -> list[dict[str, object]]:
-    stored = dict(map(tuple, backend.cells.of_task(*task)))
+    stored = dict(map(tuple, backend.triage_rows.of_task(*task)))
     items = [_item(text) for text in stored.values()]
     answers = predict(RelaxationTask(backend.models, references), items)
     rows: list[dict[str, object]] = []
@@ -133,28 +135,32 @@ def _relaxed(
     return rows
 
 
-def _sieved(backend: Backend, references: References, task: Task, job: StoredJob) -> Iterator[Any]:
+def _sieved(
+    backend: Backend, references: References, task: JobTask, job: StoredJob
+) -> Iterator[Any]:
     """A task may have any number of cells of one composition, so its answers wait in a file."""
     known = KnownStructures(
         (-1 - position, result)
-        for position, result in _results(backend.cells.of_task(*task, known=True))
+        for position, result in _results(backend.triage_rows.of_task(*task, known=True))
     )
     keys = {
         position: matching_order(result)
-        for position, result in _results(backend.cells.of_task(*task, known=False))
+        for position, result in _results(backend.triage_rows.of_task(*task, known=False))
     }
     order, finds = sorted(keys, key=keys.__getitem__), _finds(backend, job.id)
     sieve = Sieve(backend.models, references, TriageOptions.model_validate_json(job.request))
     file = TemporaryFile("w+")  # noqa: SIM115 (whoever reads it closes it)
-    for answer in sieve.sieved(lambda: _results(backend.cells.at(job.id, order)), known, finds):
-        file.write(json.dumps(cells.settled_row(answer)) + "\n")
+    for answer in sieve.sieved(
+        lambda: _results(backend.triage_rows.at(job.id, order)), known, finds
+    ):
+        file.write(json.dumps(triage_rows.finished_row(answer)) + "\n")
     return _rows(file)
 
 
 @lru_cache(maxsize=UNFINISHED_JOBS)
 def _finds(backend: Backend, job_id: str) -> Hull:
     """Of all the job's cells. They are relaxed by now, so each process reads them only once."""
-    return finds_among(result for _, result in _results(backend.cells.own(job_id)))
+    return finds_among(result for _, result in _results(backend.triage_rows.own(job_id)))
 
 
 def _results(rows: Iterable[tuple[int, str]]) -> Iterator[Placed]:

@@ -63,16 +63,16 @@ class CompositionNetwork(EnergyNetwork):
         outputs = self.run(materials)
         plausibility = outputs["plausible_logit"]
         compositions = [material.composition for material in materials]
-        doubts = _doubts(compositions, outputs)
+        signals = _error_signals(compositions, outputs)
         return Estimates(
             self.card,
             self._shared_basis(materials),
             materials,
             rounded(outputs["formation_energy"]),
             novelty.notices(self.card, materials, plausibility, outputs["space_group_probability"]),
-            error_signals=doubts | families(compositions),
+            error_signals=signals | families(compositions),
             stability_signals={
-                **doubts,
+                **signals,
                 "stable_logit": outputs["stable_logit"],
                 "implausibility": np.logaddexp(0, -plausibility),
                 "plausible_logit": plausibility,
@@ -133,7 +133,7 @@ class HullNetwork(Network):
         return self.run(materials, formation_energy=energies)["hull_distance"].astype(np.float64)
 
 
-def _doubts(compositions: Sequence[Composition], outputs: Tensors) -> Tensors:
+def _error_signals(compositions: Sequence[Composition], outputs: Tensors) -> Tensors:
     """What tells a lucky error of the network, among a screen's thousands, from a real compound."""
     atoms = [min(sum(composition.counts), _LARGE_FORMULA) for composition in compositions]
     pairs = zip(compositions, atoms, strict=True)

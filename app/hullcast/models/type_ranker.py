@@ -57,9 +57,9 @@ class TypeRanker(Model):
     def _known_subscripts(self) -> dict[int, list[tuple[int, ...]]]:
         supports: dict[tuple[tuple[int, ...], int], float] = defaultdict(float)
         for kind, parts in enumerate(self.assignments.parts):
-            pulls = self.library.electronegativities[[part.sublattice for part in parts]]
+            chi = self.library.electronegativities[[part.sublattice for part in parts]]
             counts = [part.atoms // gcd(*(p.atoms for p in parts)) for part in parts]
-            anions = counts[pulls.argmax()] if pulls.max() >= _ANION_ELECTRONEGATIVITY else 0
+            anions = counts[chi.argmax()] if chi.max() >= _ANION_ELECTRONEGATIVITY else 0
             if 1 < len(parts) <= _MOST_ORDERED_ELEMENTS:
                 supports[tuple(sorted(counts)), anions] += self.library.supports[kind]
         orders = {

@@ -63,7 +63,7 @@ def predict(
         checkpoint()
         materials, (plan, *_), energies = zip(*group.values(), strict=True)
         given = None if energies[0] is None else np.array(energies, dtype=float)
-        unspelt = list(map(_unspelt, materials))
+        unspelt = list(map(_without_spelling, materials))
         fresh = dict(zip(group, task.answers(unspelt, plan, given), strict=True))
         if memory:
             memory.remember(fresh)
@@ -102,7 +102,7 @@ def _key(context: str, query: Query) -> str:
     return digest.hexdigest()
 
 
-def _unspelt(material: Material) -> Material:
+def _without_spelling(material: Material) -> Material:
     """One answer serves every spelling, so nothing in it may come from the first caller's."""
     composition = Composition(material.composition.numbers, material.composition.counts)
     return Material(

@@ -19,8 +19,8 @@ from hullcast.models.potentials import PotentialModel
 from hullcast.models.type_library import TypeLibrary
 from hullcast.prediction.plans import Plan
 from hullcast.relaxation.noise import without_noise
-from hullcast.relaxation.rough_cells import relax_cells
 from hullcast.relaxation.soft_modes import follow_soft_modes
+from hullcast.relaxation.starting_cells import relax_cells
 from hullcast.thermo.mp2020 import mp2020_corrections
 
 # In eV/atom. A relaxation that failed may have ended this far from a real minimum.

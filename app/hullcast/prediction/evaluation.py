@@ -22,10 +22,10 @@ from hullcast.thermo.hull import ON_HULL, EnergySource, HullPoint
 from hullcast.thermo.references import References
 from hullcast.thermo.stability import (
     CHANCE_GRADES,
+    ChanceFits,
     Distances,
     Energies,
     Hulls,
-    Odds,
     Verdict,
     hull_distances,
     is_gap,
@@ -197,7 +197,9 @@ class Evaluation:
     def judgement(self) -> Judgement:
         energies, estimates = self.energies, self.estimates
         is_predicted = np.array([source == "predicted" for source in self.sources])
-        distances, match_chances = self._with_dft(hull_distances(energies, self.hulls, self._odds))
+        distances, match_chances = self._weigh_in_dft(
+            hull_distances(energies, self.hulls, self._chance_fits)
+        )
 
         def dft_hull_at(row: int) -> HullPoint | None:
             """An estimated phase has had no correction, so it excuses none."""
@@ -210,20 +212,24 @@ class Evaluation:
             estimates.cells if estimates else None,
             dft_hull_at,
         )
-        sober = distances.chances
+        corrected_chances = distances.chances
         if (surpluses := surpluses * is_predicted).any():
             # Which atoms are uncharged is itself in doubt.
             widths = (np.hypot(width, surpluses / 2) for width in energies[1:3])
             raised = Energies(energies.values + surpluses, *widths, energies.signals)  # type: ignore[call-arg]
             # A cell that DFT has computed keeps DFT's verdict, corrections and all.
-            drops = distances.chances - hull_distances(raised, self.hulls, self._odds).chances
-            sober = distances.chances - (1 - match_chances) * drops.clip(min=0) * (surpluses > 0)
+            drops = (
+                distances.chances - hull_distances(raised, self.hulls, self._chance_fits).chances
+            )
+            corrected_chances = distances.chances - (1 - match_chances) * drops.clip(min=0) * (
+                surpluses > 0
+            )
 
         is_unchecked = self.hulls.has_gap & np.isnan(self._checking_hull)
         lowest = distances.values - distances.half_widths
         is_unordered = np.array([material.is_disordered for material in self.materials])
         flags: dict[WarningCode, Mask] = {
-            "trapped_molecules": np.digitize(sober, CHANCE_GRADES)
+            "trapped_molecules": np.digitize(corrected_chances, CHANCE_GRADES)
             < np.digitize(distances.chances, CHANCE_GRADES),
             # The energy is that of the composition's best ordering, which disorder lies above.
             "unresolved_disorder": is_predicted & is_unordered & (self.basis != "disordered"),
@@ -236,7 +242,7 @@ class Evaluation:
         )
         if estimates:
             is_withheld |= is_predicted & have(Effect.WITHHOLDS, estimates.notices)
-        chances = np.where(is_withheld, np.nan, sober.round(6))
+        chances = np.where(is_withheld, np.nan, corrected_chances.round(6))
         if estimates:
             # An exact verdict would be about the energy alone, and can't say "no crystal".
             rows = have(Effect.RULES_OUT, estimates.notices)
@@ -281,7 +287,7 @@ class Evaluation:
                     return group
         return self.space_groups[row]
 
-    def _with_dft(self, distances: Distances) -> tuple[Distances, Floats]:
+    def _weigh_in_dft(self, distances: Distances) -> tuple[Distances, Floats]:
         """Lets the computed phases speak: for a formula outright, and for a cell as far as it is
         likely to be that phase."""
         values, half_widths, chances = (column.copy() for column in distances[:3])
@@ -303,16 +309,16 @@ class Evaluation:
         return answered, match_chances
 
     @cached_property
-    def _odds(self) -> Odds:
+    def _chance_fits(self) -> ChanceFits:
         network, estimates = self.plan.hull_network, self.estimates
         exact = (network or self.plan.hull_model).card.calibration.stable_logits["given/learned"]
         if estimates is None or self.given is not None:
-            return Odds({}, {}, exact)
+            return ChanceFits({}, {}, exact)
         logits, key = (
             (network or estimates).card.calibration.stable_logits,
             estimates.calibration_key,
         )
-        return Odds(
+        return ChanceFits(
             {} if network else logits[f"{key}/convex-hull"], logits[f"{key}/learned"], exact
         )
 

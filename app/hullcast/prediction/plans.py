@@ -31,7 +31,7 @@ from hullcast.models.type_ranker import TypeRanker
 from hullcast.relaxation.soft_modes import FULL_WORK
 
 # No crystal has so many atoms within so many Å of another. Diamond has 28.
-_HEAP_ATOMS, _HEAP_RADIUS = 100, 3.0
+_CROWD_ATOMS, _CROWD_RADIUS = 100, 3.0
 _FREED = Notice(
     code="constraints_ignored",
     message="The atoms that were fixed have been freed, since the answer is for the fully relaxed "
@@ -215,7 +215,7 @@ def _check_cell(model: Model, crystal: Crystal, *, is_relaxed: bool) -> None:
             f"pairs of them within {CUTOFF:g} Å. Leave out `model` to get one that fits."
         )
         raise InputError("too_large", detail)
-    if _is_heap(crystal) or (not is_relaxed and packing(crystal) > COLLAPSED_PACKING):
+    if _is_overcrowded(crystal) or (not is_relaxed and packing(crystal) > COLLAPSED_PACKING):
         detail = (
             "The atoms are far denser than in any crystal. Check that lengths are in ångströms."
         )
@@ -231,10 +231,10 @@ def _check_soft_modes(plan: Plan, crystal: Crystal) -> None:
         check_limit(atoms, SOFT_MODE_ATOMS, "The primitive cell", "atoms", remedy)
 
 
-def _is_heap(crystal: Crystal) -> bool:
+def _is_overcrowded(crystal: Crystal) -> bool:
     atoms = len(crystal.numbers)
-    if atoms <= _HEAP_ATOMS:
+    if atoms <= _CROWD_ATOMS:
         return False
     # A heap holds many atoms, so a sample of them finds it.
-    _, vectors = nearest_neighbours(crystal, _HEAP_ATOMS, np.arange(0, atoms, atoms // 20))
-    return bool(np.linalg.norm(vectors[:, -1], axis=1).min() < _HEAP_RADIUS)
+    _, vectors = nearest_neighbours(crystal, _CROWD_ATOMS, np.arange(0, atoms, atoms // 20))
+    return bool(np.linalg.norm(vectors[:, -1], axis=1).min() < _CROWD_RADIUS)

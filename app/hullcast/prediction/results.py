@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from pymatgen.core import Structure
 
 Interval = tuple[float, float]
-Cells = dict[Any, object]
+TableRow = dict[Any, object]
 
 # The merit of a withheld chance, which is below any other's.
 WITHHELD = -1.0
@@ -68,7 +68,7 @@ class RowResult(Result):
         """The structure that it has to take to DFT."""
         return None
 
-    def cells(self) -> Cells:
+    def table_row(self) -> TableRow:
         """Flat values by heading, without the caller's own columns."""
         return self.source.model_dump() if self.source else {}
 
@@ -114,12 +114,12 @@ class Results(list[RowT]):
     def to_csv(self) -> str:
         return to_csv(*self.flat_rows())
 
-    def flat_rows(self) -> tuple[list[Cells], list[Any]]:
+    def flat_rows(self) -> tuple[list[TableRow], list[Any]]:
         """Each result's cells, and the headings of them all.
 
         The caller's columns come first. One that is named like ours gets the prefix `input_`.
         """
-        ours = [result.cells() for result in self]
+        ours = [result.table_row() for result in self]
         taken = {name for cells in ours for name in cells}
         theirs = {name: None for result in self for name in result.columns}
         renamed = {}
@@ -210,7 +210,7 @@ class Prediction(RowResult):
         "Null where that can't be told",
     )
 
-    def cells(self) -> Cells:
+    def table_row(self) -> TableRow:
         last = {
             "dft_formation_energy_per_atom": self.dft_formation_energy_per_atom,
             "is_computed": self.is_computed,
@@ -218,9 +218,9 @@ class Prediction(RowResult):
             "warning_codes": " ".join(notice.code for notice in self.warnings),
             "warnings": " ".join(notice.message for notice in self.warnings),
         }
-        return super().cells() | self._values() | self._relaxation() | last
+        return super().table_row() | self._values() | self._relaxation() | last
 
-    def _values(self) -> Cells:
+    def _values(self) -> TableRow:
         low, high = self.formation_energy_interval or (None, None)
         return {
             "formula": self.formula,
@@ -232,7 +232,7 @@ class Prediction(RowResult):
             "model": self.model.name if self.model else None,
         }
 
-    def _relaxation(self) -> Cells:
+    def _relaxation(self) -> TableRow:
         fields = self.relaxation.model_dump() if self.relaxation else {}
         return {f"relaxation_{name}": value for name, value in fields.items()}
 
@@ -241,7 +241,7 @@ class FormationEnergy(Prediction):
     formation_energy_interval: Interval = Field(description="Holds the DFT value 90% of the time")
     model: Version
 
-    def _values(self) -> Cells:
+    def _values(self) -> TableRow:
         # This marks the energy as no exact one, should the table be sent back.
         return super()._values() | {"energy_source": "predicted"}
 
@@ -319,9 +319,9 @@ class Stability(Prediction):
     @property
     def rank(self) -> tuple[float, ...]:
         """Sorts the most promising first, and the withheld last."""
-        return -merit(self.probability_stable), self.hull_distance
+        return -sortable_chance(self.probability_stable), self.hull_distance
 
-    def _values(self) -> Cells:
+    def _values(self) -> TableRow:
         low, high = self.hull_distance_interval or (None, None)
         optional = ("predicted_formation_energy_per_atom", "entropy_temperature")
         return super()._values() | {
@@ -340,10 +340,10 @@ class Stability(Prediction):
             **(self.structure.found_values() if self.structure else {}),
         }
 
-    def cells(self) -> Cells:
+    def table_row(self) -> TableRow:
         """A table that is sent back is read by its CIF, so only the answer's own cell has one."""
         cell = self.cell if self.relaxation else None
-        return super().cells() | ({"cif": cell.cif} if cell else {})
+        return super().table_row() | ({"cif": cell.cif} if cell else {})
 
 
 class RelaxedStructure(Stability):
@@ -391,7 +391,7 @@ class Ordering(Result):
     temperature: float = Field(description="In K, above which they would. It tends to run high")
 
 
-def ordering_cells(ordering: Ordering | None) -> Cells:
+def ordering_columns(ordering: Ordering | None) -> TableRow:
     return {
         "ordering_elements": ordering and " ".join(ordering.elements),
         "ordering_temperature": ordering and ordering.temperature,
@@ -406,17 +406,17 @@ class PredictedStructure(RelaxedStructure):
         default=None, description="Of a likely stable one. Null where no sites can be shared"
     )
 
-    def _values(self) -> Cells:
-        own = {"structure_type": self.structure_type, **ordering_cells(self.ordering)}
+    def _values(self) -> TableRow:
+        own = {"structure_type": self.structure_type, **ordering_columns(self.ordering)}
         return super()._values() | own
 
-    def found_values(self) -> Cells:
+    def found_values(self) -> TableRow:
         """Those that a formula's row takes from its structure."""
         return {
             "structure_type": self.structure_type,
             "structure_verdict": self.verdict,
             "structure_hull_distance": self.hull_distance,
-            **ordering_cells(self.ordering),
+            **ordering_columns(self.ordering),
         }
 
 
@@ -445,8 +445,8 @@ class Failure(RowResult):
 
     error: Problem
 
-    def cells(self) -> Cells:
-        return super().cells() | {"error_code": self.error.code, "error": self.error.detail}
+    def table_row(self) -> TableRow:
+        return super().table_row() | {"error_code": self.error.code, "error": self.error.detail}
 
 
 class Batch(Result):
@@ -467,7 +467,7 @@ def raise_if_failed(result: PredictionT | Failure) -> PredictionT:
     return result
 
 
-def merit(chance: float | None) -> float:
+def sortable_chance(chance: float | None) -> float:
     """A chance as rankings take it."""
     return WITHHELD if chance is None else chance
 

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 # Between two compositions, the hull is checked for gaps at every so many parts.
 _CHECKED_PARTS = 12
-_GRAINS, _TRACE = 10_000, 0.01
+_WHOLE_ATOMS, _TRACE = 10_000, 0.01
 _LEAST_SHARE = 1e-6
 _IMPORT_THEM = "Run `hullcast references fetch`, or import the missing phases."
 
@@ -40,7 +40,7 @@ def at_usual_scale(material: Stability) -> Stability:
     if min(material.composition.values()) < _LEAST_SHARE:
         detail = f"{material.formula} holds an element in a mere trace. Leave that one out."
         raise InputError("invalid_formula", detail)
-    if 0.1 <= sum(amounts.values()) <= _GRAINS:
+    if 0.1 <= sum(amounts.values()) <= _WHOLE_ATOMS:
         return material
     reduced = Composition.of(amounts)
     scale = 10 ** max(len(str(sum(reduced.counts))) - 3, 0)
@@ -141,7 +141,7 @@ def check_line(
     first, second = (end.fractional_composition for end in ends)
     shares = np.linspace(0, 1, _CHECKED_PARTS + 1).tolist()
     points = [first * share + second * (1 - share) for share in shares] + list(kinks)
-    compositions = list(dict.fromkeys(map(_grained, points)))
+    compositions = list(dict.fromkeys(map(_with_whole_counts, points)))
     model, system = models.composition, tuple(sorted({z for c in compositions for z in c.numbers}))
     on_hull = references.hull.at(compositions)
     table = evaluate(
@@ -179,6 +179,6 @@ def _energy(material: Stability) -> float:
     return max(energy, 0.0) if len(material.composition) == 1 else energy
 
 
-def _grained(point: pymatgen.core.Composition) -> Composition:
-    counts = {e.Z: round(_GRAINS * point.get_atomic_fraction(e)) for e in point.elements}
+def _with_whole_counts(point: pymatgen.core.Composition) -> Composition:
+    counts = {e.Z: round(_WHOLE_ATOMS * point.get_atomic_fraction(e)) for e in point.elements}
     return Composition.of({z: count for z, count in counts.items() if count})

@@ -10,7 +10,7 @@ from hullcast.core.material import Crystal
 from hullcast.core.space_group import more_symmetric, space_group_of
 from hullcast.models.estimates import RelaxedCell
 from hullcast.models.potentials import Potential
-from hullcast.relaxation.rough_cells import relax_cells
+from hullcast.relaxation.starting_cells import relax_cells
 
 # In Å: how far noise may have moved an atom of a relaxed cell, and of one as it was given. Where
 # those hide a real distortion too, the last may tell the two apart.

@@ -24,7 +24,7 @@ from hullcast.core.space_group import (
 from hullcast.models.estimates import RelaxedCell
 from hullcast.models.potentials import Potential
 from hullcast.relaxation.relax import Status, relax
-from hullcast.relaxation.rough_cells import is_jammed
+from hullcast.relaxation.starting_cells import is_jammed
 
 # In eV/atom. The potential's own error makes smaller gains, in crystals that DFT finds stable.
 LEAST_GAIN = 0.005

@@ -13,11 +13,11 @@ from hullcast.prediction.batches import predict
 from hullcast.prediction.results import Failure, PredictionT
 from hullcast.prediction.tasks import Task
 from hullcast.storage.cache import Cache
-from hullcast.storage.cells import CellStore
 from hullcast.storage.current_references import CurrentReferences
 from hullcast.storage.database import Database
 from hullcast.storage.jobs import JobStore
 from hullcast.storage.references import ReferenceStore
+from hullcast.storage.triage_rows import TriageRows
 from hullcast.thermo.references import References
 
 _KEY_PREFIX = f"hullcast:{version('hullcast')}:"
@@ -35,7 +35,7 @@ class Backend:
         self.references = ReferenceStore(database, models)
         self.current_references = CurrentReferences(self.references)
         self.jobs = JobStore(database)
-        self.cells = CellStore(database)
+        self.triage_rows = TriageRows(database)
         self.is_service = False
         self._database = database
 

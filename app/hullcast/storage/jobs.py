@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from hullcast.discovery.ranking import Floors, Quotas, listed
+from hullcast.discovery.ranking import ChanceCutoffs, Quotas, listed
 from hullcast.discovery.results import Candidate
 from hullcast.discovery.screen import Contender
 from hullcast.storage import rankings
@@ -69,7 +69,7 @@ class StoredJob(NamedTuple):
         return Quotas(self.most_kept, self.structures)
 
 
-class Task(NamedTuple):
+class JobTask(NamedTuple):
     """One system of a job, or some structure searches."""
 
     job_id: str
@@ -80,7 +80,7 @@ class Claim(NamedTuple):
     job: StoredJob
     system: str
     attempts: int
-    floors: Floors  # below which no candidate can be among the job's best
+    cutoffs: ChanceCutoffs  # below which no candidate can be among the job's best
     candidates: list[str]  # to be searched
 
 
@@ -96,7 +96,7 @@ class JobStore:
     def __init__(self, database: Database) -> None:
         self._database = database
         # Tasks that this process gave up while the database could not be told.
-        self._unreleased: set[Task] = set()
+        self._unreleased: set[JobTask] = set()
 
     def add(
         self, job: StoredJob, systems: Sequence[str], most_unfinished: int, fill: Fill | None = None
@@ -144,16 +144,16 @@ class JobStore:
                 connection.execute(table.delete().where(table.c.job_id == job_id))
             connection.execute(jobs.delete().where(jobs.c.id == job_id))
 
-    def unclaimed(self, limit: int, job_id: str | None = None) -> list[Task]:
+    def unclaimed(self, limit: int, job_id: str | None = None) -> list[JobTask]:
         """The jobs that have come least far go first, so a small one never waits for a vast one."""
         query = sa.select(job_tasks.c.job_id, job_tasks.c.position).where(
             job_tasks.c.claimed_until < time.time(),
             sa.true() if job_id is None else job_tasks.c.job_id == job_id,
         )
         rows = self._read(lambda _: query.order_by(job_tasks.c.position).limit(limit))
-        return [Task(*row) for row in rows]
+        return [JobTask(*row) for row in rows]
 
-    def claim(self, task: Task) -> Claim | None:
+    def claim(self, task: JobTask) -> Claim | None:
         for earlier in list(self._unreleased):
             self.release(earlier)
         with self._database.transaction() as connection:
@@ -167,15 +167,15 @@ class JobStore:
             ).rowcount:
                 return None
             row = connection.execute(job_tasks.select().where(_is(task))).one()
-            floors = rankings.floors(connection, job.id, job.quotas)
+            cutoffs = rankings.cutoffs(connection, job.id, job.quotas)
             candidates = rankings.candidates_of(connection, job.id, task.position)
-            return Claim(job, row.system, row.attempts, floors, candidates)
+            return Claim(job, row.system, row.attempts, cutoffs, candidates)
 
-    def renew(self, task: Task) -> bool:
+    def renew(self, task: JobTask) -> bool:
         """False once the task is no longer wanted."""
         return self._update(task, claimed_until=time.time() + CLAIM_SECONDS)
 
-    def release(self, task: Task, warning: str | None = None) -> None:
+    def release(self, task: JobTask, warning: str | None = None) -> None:
         """The attempt doesn't count as a worker's death. `warning` says why the job waits."""
         self._unreleased.add(task)
         self._update(task, claimed_until=0, attempts=job_tasks.c.attempts - 1)
@@ -184,7 +184,7 @@ class JobStore:
             with self._database.transaction() as connection:
                 _change(connection, task.job_id, error=warning)
 
-    def finish(self, task: Task, store: Store, review: Review = lambda _: {}) -> bool:
+    def finish(self, task: JobTask, store: Store, review: Review = lambda _: {}) -> bool:
         """Stores a task's results, unless it was done or cancelled. True for a job's last."""
         with self._database.transaction() as connection:
             job = _lock(connection, task.job_id)
@@ -200,7 +200,7 @@ class JobStore:
                 _end(connection, job.id, status="finished")
             return is_last
 
-    def _update(self, task: Task, **values: object) -> bool:
+    def _update(self, task: JobTask, **values: object) -> bool:
         with self._database.transaction() as connection:
             return bool(
                 connection.execute(job_tasks.update().where(_is(task)).values(values)).rowcount
@@ -211,13 +211,13 @@ class JobStore:
 
 
 def campaign_store(
-    task: Task, references: References, evaluated: int, matched: int, found: Sequence[Contender]
+    task: JobTask, references: References, evaluated: int, matched: int, found: Sequence[Contender]
 ) -> Store:
     def store(connection: sa.Connection, job: StoredJob) -> StoredJob:
         change = matched
         if is_search := task.position >= job.systems:
             change = rankings.replace_searched(connection, job.id, task.position, found)
-            rankings.let_compete(connection, job.id, references)
+            rankings.update_joint_hull(connection, job.id, references)
         else:
             rankings.add(connection, *task, found, job.quotas)
         job = job._replace(
@@ -274,5 +274,5 @@ def add_tasks(connection: sa.Connection, job_id: str, systems: dict[int, str]) -
     )
 
 
-def _is(task: Task) -> sa.ColumnElement[bool]:
+def _is(task: JobTask) -> sa.ColumnElement[bool]:
     return (job_tasks.c.job_id == task.job_id) & (job_tasks.c.position == task.position)

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from hullcast.discovery.joint_hull import competed
-from hullcast.discovery.ranking import Floors, Quotas, Standing, due, kept
+from hullcast.discovery.joint_hull import with_joint_hull
+from hullcast.discovery.ranking import ChanceCutoffs, Quotas, Standing, kept, next_searches
 from hullcast.discovery.results import Candidate
 from hullcast.discovery.screen import Contender
 from hullcast.discovery.searches import SEARCHES_AT_ONCE
@@ -67,7 +67,7 @@ def read_candidate(text: str) -> Candidate:
     return Candidate.model_validate(fields)
 
 
-def floors(connection: sa.Connection, job_id: str, quotas: Quotas) -> Floors:
+def cutoffs(connection: sa.Connection, job_id: str, quotas: Quotas) -> ChanceCutoffs:
     return kept(_ranking(connection, job_id).standings, quotas)[1]
 
 
@@ -95,7 +95,7 @@ def assign_searches(
 ) -> tuple[int, range]:
     """Shares the next round among tasks. Gives the number of searches, and the tasks' numbers."""
     keys, standings = _ranking(connection, job_id)
-    places = due(standings, quotas)
+    places = next_searches(standings, quotas)
     for count, place in enumerate(places):
         task = first_task + count - count % SEARCHES_AT_ONCE
         update = job_candidates.update().where(_has_key(job_id)).values(search_task=task)
@@ -119,7 +119,7 @@ def replace_searched(
     return change
 
 
-def let_compete(connection: sa.Connection, job_id: str, references: References) -> None:
+def update_joint_hull(connection: sa.Connection, job_id: str, references: References) -> None:
     """Gives all that have been searched so far their joint hull distances."""
     query = job_candidates.select().where(
         _COLUMNS.job_id == job_id, _COLUMNS.search_task.is_not(None)
@@ -130,7 +130,7 @@ def let_compete(connection: sa.Connection, job_id: str, references: References) 
     found = {key: candidate for key, candidate in searched.items() if candidate.structure}
     if changes := [
         _key(key) | {"candidate": after.model_dump_json(), "is_outcompeted": after.is_outcompeted}
-        for key, after in zip(found, competed(list(found.values()), references), strict=True)
+        for key, after in zip(found, with_joint_hull(list(found.values()), references), strict=True)
         if after != found[key]
     ]:
         connection.execute(job_candidates.update().where(_has_key(job_id)), changes)
@@ -152,7 +152,7 @@ def _of_task(connection: sa.Connection, job_id: str, task: int) -> list[Any]:
 def _values(contender: Contender) -> dict[str, object]:
     values = contender.standing._asdict() | {"candidate": contender.candidate.model_dump_json()}
     del values["is_searched"]
-    return {"probability_stable": values.pop("merit"), **values}
+    return {"probability_stable": values.pop("chance"), **values}
 
 
 def _has_key(job_id: str) -> sa.ColumnElement[bool]:

@@ -104,7 +104,7 @@ job_cells = sa.Table(
     metadata,
     sa.Column("job_id", sa.String(32), sa.ForeignKey(jobs.c.id), primary_key=True),
     sa.Column("position", sa.Integer, primary_key=True),
-    sa.Column("task", sa.Integer),  # that takes it next; null once it is settled
+    sa.Column("task", sa.Integer),  # that takes it next; null once it is finished
     sa.Column("is_stable", sa.Boolean),
     sa.Column("is_unique", sa.Boolean),
     sa.Column("is_new", sa.Boolean),

@@ -75,7 +75,7 @@ class Hulls(NamedTuple):
         )
 
 
-class Odds(NamedTuple):
+class ChanceFits(NamedTuple):
     """Calibrations, each of which gives the log-odds of being stable from `Distances.signals`."""
 
     predicted_on_references: Weights
@@ -93,14 +93,14 @@ class Distances(NamedTuple):
     signals: Tensors
 
 
-def hull_distances(energies: Energies, hulls: Hulls, odds: Odds) -> Distances:
+def hull_distances(energies: Energies, hulls: Hulls, fits: ChanceFits) -> Distances:
     """Each material's distance to the hull, and its chance of lying within 0.025 of it or below.
 
     Here the references lack MgO, so an MgO2 that lies on their hull is far above the learned one:
 
     >>> exact = Energies(np.array([-1.4]), np.zeros(1), np.zeros(1))
     >>> hulls = Hulls(np.array([-1.4]), np.array([-2.04]), has_entry=np.array([True]))
-    >>> distances = hull_distances(exact, hulls, Odds({}, {}, {"margin": 3.0}))
+    >>> distances = hull_distances(exact, hulls, ChanceFits({}, {}, {"margin": 3.0}))
     >>> distances.values.round(2), distances.chances.round(2), distances.uses_references
     (array([0.64]), array([0.]), array([False]))
     """
@@ -123,9 +123,9 @@ def hull_distances(energies: Energies, hulls: Hulls, odds: Odds) -> Distances:
     }
     chances = 1.0 * is_within_threshold(distances)
     for rows, weights in (
-        (~is_exact & uses_references, odds.predicted_on_references),
-        (~is_exact & ~uses_references, odds.predicted_on_learned),
-        (is_exact & ~uses_references, odds.exact_on_learned),
+        (~is_exact & uses_references, fits.predicted_on_references),
+        (~is_exact & ~uses_references, fits.predicted_on_learned),
+        (is_exact & ~uses_references, fits.exact_on_learned),
     ):
         if rows.any():
             fitted = np.exp(-np.logaddexp(0, -weighted_sum(weights, signals)))

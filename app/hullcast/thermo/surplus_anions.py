@@ -41,14 +41,14 @@ def surplus_corrections(
     far as they bond to their own kind. They count only as far as the hull at their row holds the
     pure element, since competing compounds get the same correction.
     """
-    pulls, valences, states, energies = _tables()
+    chi, valences, states, energies = _tables()
     numbers, fractions = element_lists(compositions)
     # Each element takes from those that pull less, and gives way to those that pull more.
-    is_weaker = pulls[numbers][:, None] < pulls[numbers][:, :, None]
+    is_weaker = chi[numbers][:, None] < chi[numbers][:, :, None]
     offered = (is_weaker * (fractions * states[numbers])[:, None]).sum(axis=2)
     taken = (is_weaker * (fractions * valences[numbers])[:, :, None]).sum(axis=1)
     left = offered - taken
-    is_strongest = pulls[numbers] == pulls[numbers].max(axis=1, keepdims=True)
+    is_strongest = chi[numbers] == chi[numbers].max(axis=1, keepdims=True)
     is_corrected = (is_strongest | ((numbers == _SULFUR) & (left > -1e-9))) & (fractions < 1)
     surplus = fractions - left.clip(min=0) / valences[numbers].clip(min=1)
     if cells is not None:
@@ -66,11 +66,11 @@ def surplus_corrections(
 
 def _uncharged_metals(numbers: np.ndarray, fractions: Floats, is_strongest: np.ndarray) -> Floats:
     """In eV/atom, the mixing corrections of metal atoms that no anion takes an electron from."""
-    pulls, valences, states, _ = _tables()
+    chi, valences, states, _ = _tables()
     mixing = _mixing_corrections()[numbers]
     mixing = mixing * (is_strongest & np.isin(numbers, _HUBBARD_ANIONS)).any(axis=1, keepdims=True)
     takes = np.where(NON_METALS[numbers], np.where(valences[numbers], valences[numbers], 3), 0)
-    gives = states[numbers] * (pulls[numbers] < _ELECTROPOSITIVE) * (mixing == 0)
+    gives = states[numbers] * (chi[numbers] < _ELECTROPOSITIVE) * (mixing == 0)
     electrons, metals = (fractions * (takes - gives)).sum(1), (fractions * (mixing > 0)).sum(1)
     uncharged = 1 - (electrons / metals.clip(min=1e-9)).clip(0, 1)
     return np.asarray(fractions * mixing * uncharged[:, None])

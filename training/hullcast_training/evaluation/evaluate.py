@@ -33,7 +33,7 @@ _NEQUIX_KNOWN_CELLS = 1000
 
 
 @dataclass
-class Evaluation:
+class Scorecard:
     runs: dict[Key, Run] = field(default_factory=dict)
     figures: dict[Key, Figures] = field(default_factory=dict)
     groups: dict[Key, dict[str, Figures]] = field(default_factory=dict)
@@ -44,27 +44,27 @@ class Evaluation:
 
 def evaluate_models(
     data: Path, registry: Registry, split: Split, names: Collection[str] = ()
-) -> Evaluation:
+) -> Scorecard:
     """The named models of the folder or, by default, all."""
     registry.check_calibrated()
     references = read_references(data)
     new = read_new_compounds(data, split, references)
-    evaluation = Evaluation()
+    scorecard = Scorecard()
     for model in (m for m in registry.energy_models if not names or m.card.name in names):
-        _score_known(evaluation, model, data, split, references)
+        _score_known(scorecard, model, data, split, references)
         if new and isinstance(model, PotentialModel | StructureNetwork):
-            _score_new(evaluation, model, new, references)
+            _score_new(scorecard, model, new, references)
         own = {
             kind: {name: round(float(value), 4) for name, value in figures.items()}
             for (name_of_model, kind), figures in (
-                evaluation.figures | evaluation.new_compounds
+                scorecard.figures | scorecard.new_compounds
             ).items()
             if name_of_model == model.card.name
         }
         logger.info("%s: %s", model.card.name, own)
         if split == "test":
             model.card.model_copy(update={"test_figures": own}).write_to(model.network.parent)
-    return evaluation
+    return scorecard
 
 
 def classification_figures(probabilities: np.ndarray, is_stable: np.ndarray) -> Figures:
@@ -83,19 +83,19 @@ def classification_figures(probabilities: np.ndarray, is_stable: np.ndarray) -> 
 
 
 def _score_known(
-    evaluation: Evaluation, model: Model, data: Path, split: Split, references: References
+    scorecard: Scorecard, model: Model, data: Path, split: Split, references: References
 ) -> None:
     for kind in input_kinds(model.card):
         key, rows = (model.card.name, kind), known_rows(data, split, model.card, kind)
         if isinstance(model, NequixPotential):
             rows = sample_of(rows, _NEQUIX_KNOWN_CELLS)
-        run = evaluation.runs[key] = Run.of(model, rows)
-        figures = evaluation.figures[key] = _learned_hull_figures(run)
+        run = scorecard.runs[key] = Run.of(model, rows)
+        figures = scorecard.figures[key] = _learned_hull_figures(run)
         if not isinstance(model, HullNetwork):
             figures |= _energy_figures(run)
         if isinstance(model, CompositionNetwork | StructureNetwork | PotentialModel):
-            evaluation.groups[key] = _figures_by_group(run)
-            evaluation.verdicts[key] = {
+            scorecard.groups[key] = _figures_by_group(run)
+            scorecard.verdicts[key] = {
                 "convex-hull": run.on_references(references, hides_own_entry=True).distances,
                 "learned": run.on_learned_hull().distances,
             }
@@ -104,7 +104,7 @@ def _score_known(
 
 
 def _score_new(
-    evaluation: Evaluation, model: Model, new: NewCompounds, references: References
+    scorecard: Scorecard, model: Model, new: NewCompounds, references: References
 ) -> None:
     if not all(model.card.supports(material.composition.numbers) for material in new.starts):
         logger.info(
@@ -119,7 +119,7 @@ def _score_new(
         errors, is_random = np.abs(run.errors), new.is_random_sample
         is_covered = errors <= run.estimates.half_widths()
         is_confident = verdicts.chances > _CONFIDENT
-        evaluation.new_compounds[model.card.name, kind] = {
+        scorecard.new_compounds[model.card.name, kind] = {
             "rows": len(errors),
             "mae_random": errors[is_random].mean(),
             "mae": errors.mean(),

@@ -1,4 +1,4 @@
-"""Writes an evaluation's tables and plots into the accuracy page."""
+"""Writes an scorecard's tables and plots into the accuracy page."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from sklearn.calibration import calibration_curve
 
 from hullcast.models.registry import COMPOSITION_MODEL, POTENTIAL_MODEL, STRUCTURE_MODEL
-from hullcast_training.evaluation.evaluate import Evaluation, Figures, classification_figures
+from hullcast_training.evaluation.evaluate import Figures, Scorecard, classification_figures
 from hullcast_training.pages import draw_parity, markdown_table, save_image, write_sections
 
 _HEADLINE_TASKS = (
@@ -45,44 +45,44 @@ _COLUMNS = {
 }
 
 
-def write_report(evaluation: Evaluation, page: Path) -> None:
-    write_sections(page, "Accuracy", _tables(evaluation))
-    if _headline_tasks(evaluation):
-        save_image(page, "parity", _parity_plots(evaluation))
-        save_image(page, "reliability", _reliability_plot(evaluation))
+def write_report(scorecard: Scorecard, page: Path) -> None:
+    write_sections(page, "Accuracy", _tables(scorecard))
+    if _headline_tasks(scorecard):
+        save_image(page, "parity", _parity_plots(scorecard))
+        save_image(page, "reliability", _reliability_plot(scorecard))
 
 
-def _headline_tasks(evaluation: Evaluation) -> list[tuple[str, str]]:
-    keys = [key for key in _HEADLINE_TASKS if key in evaluation.runs]
+def _headline_tasks(scorecard: Scorecard) -> list[tuple[str, str]]:
+    keys = [key for key in _HEADLINE_TASKS if key in scorecard.runs]
     # In a folder with no potential of its own, `structure` gives the energies of structures.
     fallback = STRUCTURE_MODEL, "structure"
     return (
-        keys if _HEADLINE_TASKS[0] in keys or fallback not in evaluation.runs else [fallback, *keys]
+        keys if _HEADLINE_TASKS[0] in keys or fallback not in scorecard.runs else [fallback, *keys]
     )
 
 
-def _tables(evaluation: Evaluation) -> dict[str, str]:
-    figures = evaluation.figures
+def _tables(scorecard: Scorecard) -> dict[str, str]:
+    figures = scorecard.figures
     by_task = {
         (f"`{model}`", _spelt(task)): figures[model, task]
         for model, task in sorted(figures, key=lambda key: figures[key].get("mae", 1))
     }
     groups = {
         (_spelt(key[1]), name): group
-        for key in _headline_tasks(evaluation)
-        for name, group in evaluation.groups[key].items()
+        for key in _headline_tasks(scorecard)
+        for name, group in scorecard.groups[key].items()
     }
     stability = {
         (_spelt(key[1]), f"`{method}`"): classification_figures(
-            verdicts.chances, evaluation.runs[key].is_stable
+            verdicts.chances, scorecard.runs[key].is_stable
         )
-        for key in _headline_tasks(evaluation)
-        for method, verdicts in evaluation.verdicts[key].items()
+        for key in _headline_tasks(scorecard)
+        for method, verdicts in scorecard.verdicts[key].items()
     }
     new = {
-        (f"`{model}`", cell): evaluation.new_compounds[model, kind]
+        (f"`{model}`", cell): scorecard.new_compounds[model, kind]
         for kind, cell in (("new_unrelaxed", "unrelaxed"), ("new_dft_cell", "DFT's, as given"))
-        for model, scored_kind in evaluation.new_compounds
+        for model, scored_kind in scorecard.new_compounds
         if scored_kind == kind
     }
     new_tables = {
@@ -119,19 +119,19 @@ def _table(labels: Sequence[str], rows: Mapping[Any, Figures], columns: str) -> 
     return markdown_table(headings, cells)
 
 
-def _parity_plots(evaluation: Evaluation) -> Figure:
-    keys = _headline_tasks(evaluation)
+def _parity_plots(scorecard: Scorecard) -> Figure:
+    keys = _headline_tasks(scorecard)
     figure = Figure(figsize=(4 * len(keys), 8), layout="constrained")
     columns = figure.subplots(2, len(keys), squeeze=False).T
     for (top, bottom), key in zip(columns, keys, strict=True):
-        run = evaluation.runs[key]
+        run = scorecard.runs[key]
         panels = (
             (top, "Formation energy", run.rows.formation_energy, run.estimates.energies, (-4.5, 3)),
             (
                 bottom,
                 "Energy above hull",
                 run.rows.energy_above_hull,
-                evaluation.verdicts[key]["learned"].values.clip(min=0),
+                scorecard.verdicts[key]["learned"].values.clip(min=0),
                 (-0.1, 4),
             ),
         )
@@ -141,13 +141,13 @@ def _parity_plots(evaluation: Evaluation) -> Figure:
     return figure
 
 
-def _reliability_plot(evaluation: Evaluation) -> Figure:
+def _reliability_plot(scorecard: Scorecard) -> Figure:
     figure = Figure(figsize=(10, 4.6), layout="constrained")
     exact_axes, learned_axes = figure.subplots(1, 2)
-    for key in _headline_tasks(evaluation):
-        is_stable = evaluation.runs[key].is_stable
+    for key in _headline_tasks(scorecard):
+        is_stable = scorecard.runs[key].is_stable
         for axes, verdicts in zip(
-            (exact_axes, learned_axes), evaluation.verdicts[key].values(), strict=True
+            (exact_axes, learned_axes), scorecard.verdicts[key].values(), strict=True
         ):
             observed, predicted = calibration_curve(
                 is_stable, np.nan_to_num(verdicts.chances), n_bins=10

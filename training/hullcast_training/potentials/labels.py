@@ -15,7 +15,7 @@ from hullcast.features.frames import bond_offsets
 from hullcast.features.radii import packing
 from hullcast.models.potentials import Potential
 from hullcast.relaxation.relax import relax
-from hullcast.relaxation.rough_cells import uncrowded
+from hullcast.relaxation.starting_cells import uncrowded
 from hullcast.thermo.mp2020 import mp2020_corrections
 from hullcast_training.potentials.candidates import Substitutions, rattled
 from hullcast_training.potentials.network import CUTOFF

@@ -42,14 +42,14 @@ def update(connection: sa.Connection, job_id: str, rows: Iterable[dict[str, obje
         connection.execute(job_cells.update().where(is_row), page)
 
 
-def settled_row(answer: Triaged) -> dict[str, object]:
+def finished_row(answer: Triaged) -> dict[str, object]:
     """For `update`."""
     ranks = {name: getattr(answer, name) for name in ("is_outcompeted", *_MERITS)}
     place = {"at": answer.place, "task": None, "text": answer.to_json(with_columns=True)}
     return place | answer.marks._asdict() | ranks
 
 
-class CellStore:
+class TriageRows:
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -72,11 +72,11 @@ class CellStore:
             texts = dict(map(tuple, rows))
             yield from ((position, texts[position]) for position in page)
 
-    def settled(
+    def finished(
         self, job_id: str, offset: int, limit: int, *, only_survivors: bool
     ) -> tuple[int, Sequence[str]]:
         """How many have their final answer, and one page of those. Survivors come best first."""
-        is_wanted = _is_settled(job_id) & (_COLUMNS.survives if only_survivors else sa.true())
+        is_wanted = _is_finished(job_id) & (_COLUMNS.survives if only_survivors else sa.true())
 
         def positions(stored_format: int) -> sa.Select[Any]:
             query = sa.select(_COLUMNS.position).where(is_wanted).offset(offset).limit(limit)
@@ -88,11 +88,11 @@ class CellStore:
         return total, [text for _, text in self.at(job_id, page)]
 
     def counts(self, job_id: str) -> dict[Marks, int]:
-        """Of the settled cells, the number that have each set of marks."""
+        """Of the finished cells, the number that have each set of marks."""
 
         def query(stored_format: int) -> sa.Select[Any]:
             marks = (as_of(_COLUMNS[name], stored_format).label(name) for name in Marks._fields)
-            cells = sa.select(*marks).where(_is_settled(job_id)).subquery()
+            cells = sa.select(*marks).where(_is_finished(job_id)).subquery()
             return sa.select(sa.func.count(), *cells.c).group_by(*cells.c)
 
         return {Marks(*marks): count for count, *marks in self._read(query)}
@@ -106,7 +106,7 @@ class CellStore:
         return self._database.read(query, since_format=_SINCE_FORMAT)
 
 
-def _is_settled(job_id: str) -> sa.ColumnElement[bool]:
+def _is_finished(job_id: str) -> sa.ColumnElement[bool]:
     return (_COLUMNS.job_id == job_id) & _COLUMNS.task.is_(None)
 
 

@@ -18,13 +18,13 @@ _SPLIT_IT = "Narrow the choices, or split the campaign."
 
 
 @dataclass(frozen=True)
-class Plan:
+class CampaignSystems:
     systems: list[tuple[int, ...]]
     compositions: int
     left_out: list[str]  # members of groups that the model doesn't support
 
 
-def plan_campaign(models: Registry, request: CampaignRequest) -> Plan:
+def campaign_systems(models: Registry, request: CampaignRequest) -> CampaignSystems:
     card = models.composition.card
     if not 2 <= len(request.elements) <= MOST_ELEMENTS:
         detail = f"`elements` needs 2 to {MOST_ELEMENTS} choices, one for each element of a system."
@@ -57,4 +57,4 @@ def plan_campaign(models: Registry, request: CampaignRequest) -> Plan:
     remedy = f"Lower max_subscript or max_atoms. {_SPLIT_IT}"
     check_limit(compositions, JOB_COMPOSITIONS, "The campaign", "compositions", remedy)
     left_out = {z for choice in choices for z in choice.grouped} - supported
-    return Plan(systems, compositions, [SYMBOLS[z] for z in sorted(left_out)])
+    return CampaignSystems(systems, compositions, [SYMBOLS[z] for z in sorted(left_out)])
