@@ -11,6 +11,7 @@ from hullcast.core.batch import CrystalBatch
 from hullcast.core.errors import SetupError
 from hullcast.core.material import Material
 from hullcast.models import sessions
+from hullcast.models.inference import Inference
 from hullcast.models.potentials import PotentialModel
 from hullcast.models.registry import Registry
 from hullcast.models.sessions import CPU, CUDA
@@ -123,9 +124,9 @@ def test_the_runtimes_own_reason_for_a_cuda_failure_is_given(monkeypatch):
 
 
 def test_a_later_fallback_to_the_cpu_is_reported_or_refused(monkeypatch):
-    monkeypatch.setattr("hullcast.models.registry.choose_provider", lambda *_: CUDA)
+    monkeypatch.setattr("hullcast.models.inference.choose_provider", lambda *_: CUDA)
     monkeypatch.setattr(
-        "hullcast.models.registry.open_session", lambda path, _: sessions.open_session(path, CPU)
+        "hullcast.models.inference.open_session", lambda path, _: sessions.open_session(path, CPU)
     )
     models = Registry(device="auto")
     assert models.running_provider == CUDA
@@ -146,8 +147,8 @@ def runs_by_device(monkeypatch):
         session.run = lambda *given: runs.update([provider]) or run(*given)
         return session
 
-    monkeypatch.setattr("hullcast.models.registry.choose_provider", lambda *_: CUDA)
-    monkeypatch.setattr(Registry, "open_session", open_session)
+    monkeypatch.setattr("hullcast.models.inference.choose_provider", lambda *_: CUDA)
+    monkeypatch.setattr(Inference, "open_session", open_session)
     return runs
 
 

@@ -66,3 +66,26 @@ def test_a_potential_that_was_calibrated_for_the_blend_answers_alone(tmp_path):
     path.write_text(json.dumps(card))
     low, high = Predictor(tmp_path).relax(rock_salt()).formation_energy_interval
     assert low < -2.11 < high < low + 0.1
+
+
+def test_an_outdated_copy_of_nequix_gives_way_to_the_shipped_one(tmp_path):
+    card = json.loads((SHIPPED_MODELS / "nequix-oam/card.json").read_text())
+    card["calibration"]["log_half_widths"]["relaxed"] = {"log_structure_spread": 1.0}
+    (tmp_path / "nequix-oam").mkdir()
+    (tmp_path / "nequix-oam/card.json").write_text(json.dumps(card))
+    assert Registry(tmp_path)["nequix-oam"].network.is_relative_to(SHIPPED_MODELS)
+
+
+def test_a_shipped_model_keeps_the_peers_that_it_was_calibrated_with(tmp_path):
+    shutil.copytree(SHIPPED_MODELS / "composition", tmp_path / "composition")
+    models = Registry(tmp_path)
+    assert models.composition.peers["composition"] is models.composition
+    assert models.potential.peers["composition"].network.is_relative_to(SHIPPED_MODELS)
+
+
+@pytest.mark.parametrize("text", ["", "[]", "{}", '{"name": "x", "calibration": 3}'])
+def test_a_file_that_is_no_card_is_named(tmp_path, text):
+    (tmp_path / "x").mkdir()
+    (tmp_path / "x/card.json").write_text(text)
+    with pytest.raises(SetupError, match="is not a model card"):
+        Registry(tmp_path)

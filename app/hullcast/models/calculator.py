@@ -34,10 +34,8 @@ class PotentialCalculator(Calculator):
 
     def __getstate__(self) -> dict[str, Any]:
         """A session can't be copied or pickled, so a copy finds its model by its folder."""
-        model, registry = self._potential, self._potential.registry
-        return vars(self) | {
-            "_potential": (model.network.parent, registry.device, registry.data_dir)
-        }
+        model, where = self._potential, self._potential.inference
+        return vars(self) | {"_potential": (model.network.parent, where.device, where.data_dir)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _potential=_potential_in(*state["_potential"]))

@@ -1,14 +1,15 @@
 """Model cards: what a model takes, what it learnt from, and how good it is."""
 
+import json
 from collections.abc import Collection, Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field
 
 from hullcast.core.elements import ATOMIC_NUMBERS, SYMBOLS
-from hullcast.core.errors import InputError
+from hullcast.core.errors import InputError, SetupError
 from hullcast.core.symmetry import SymmetryLevel
 from hullcast.features.frames import Cutoff
 
@@ -45,22 +46,6 @@ class Calibration(_Part):
     element_offsets: dict[str, float] = Field(
         default={}, description="What each atom adds to a potential's energy, in eV. From `train`"
     )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _upgrade(cls, stored: Any) -> Any:
-        """In 0.2, relaxed cells were calibrated for a blend of two models' energies.
-
-        Such a potential now answers alone, and its calibration for cells as given is for that.
-        """
-        if not isinstance(stored, dict):
-            return stored
-        stored = dict(stored)
-        if stored.pop("blend", None):
-            for fit in ("log_half_widths", "stable_logits"):
-                alone = {k: w for k, w in stored[fit].items() if k.startswith("structure")}
-                stored[fit] = alone | {k.replace("structure", "relaxed"): alone[k] for k in alone}
-        return stored
 
 
 class Card(_Part):
@@ -109,6 +94,33 @@ class Card(_Part):
 
     def write_to(self, folder: Path) -> None:
         (folder / CARD_FILE).write_text(self.model_dump_json(indent=1) + "\n", encoding="utf-8")
+
+
+def read_card(path: Path) -> Card | None:
+    """The card in this file. None where the shipped model should be used in its place."""
+    try:
+        fields = _upgraded(json.loads(path.read_bytes()))
+        card = None if fields is None else Card.model_validate(fields)
+    except (ValueError, LookupError, AttributeError, TypeError):
+        raise SetupError(f"{path} is not a model card of this hullcast.") from None
+    if card and card.name != path.parent.name:
+        raise SetupError(f"The folder {path.parent} must be named {card.name}.")
+    return card
+
+
+def _upgraded(card: dict[str, Any]) -> dict[str, Any] | None:
+    """Version 0.2 calibrated relaxed cells for a blend of two models' energies.
+
+    A user's potential now answers alone, as it did for cells as given, and takes that calibration.
+    Nequix is the same in every folder, so an outdated copy gives way to the shipped one.
+    """
+    calibration = card.get("calibration", {})
+    if calibration.pop("blend", None):
+        for fit in ("log_half_widths", "stable_logits"):
+            alone = {k: w for k, w in calibration[fit].items() if k.startswith("structure")}
+            calibration[fit] = alone | {k.replace("structure", "relaxed"): alone[k] for k in alone}
+    widths = calibration.get("log_half_widths", {}).get("relaxed", {})
+    return None if card["name"] == "nequix-oam" and "log_structure_spread" in widths else card
 
 
 @cache

@@ -31,7 +31,7 @@ class Network(Model):
             inputs = featurize(self.card.descriptors, materials[part])
             inputs |= {name: values[part].astype("f") for name, values in extra_inputs.items()}
             runs.append(self.run_network(inputs, size))
-        self.registry.count_runs(self.card.name, 0, len(materials))
+        self.inference.count_runs(self.card.name, 0, len(materials))
         if len(runs) == 1:
             return runs[0]
         return {name: np.concatenate([run[name] for run in runs]) for name in runs[0]}

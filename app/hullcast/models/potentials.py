@@ -62,9 +62,9 @@ class NequixPotential(PotentialModel):
 
     @property
     def is_installed(self) -> bool:
-        folder = self.registry.data_dir
+        folder = self.inference.data_dir
         return folder is not None and nequix_file.is_in(folder)
 
     @cached_property
     def _weights(self) -> Tensors:
-        return graph_weights(nequix_file.read_from(self.registry.data_dir))
+        return graph_weights(nequix_file.read_from(self.inference.data_dir))

@@ -80,7 +80,7 @@ class TypeRanker(Model):
         for start in range(0, len(found), self.run_size):
             run = found[start : start + self.run_size]
             scores += self.run_network(ranker_inputs(run, self.library.profiles), len(run)).values()
-        self.registry.count_runs(self.card.name, 0, len(compositions))
+        self.inference.count_runs(self.card.name, 0, len(compositions))
         penalties = _DERIVED_PENALTY * np.array([assignment.is_derived for assignment in found])
         # Rounded, so that the order of equivalent assignments doesn't hang on the processor.
         odds = (np.concatenate(scores) - penalties).round(3)

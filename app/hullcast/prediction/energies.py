@@ -16,7 +16,9 @@ from hullcast.features.vacuum import has_vacuum
 from hullcast.models import novelty
 from hullcast.models.estimates import Estimates, RelaxedCell, rounded
 from hullcast.models.potentials import PotentialModel
+from hullcast.models.registry import POTENTIAL_MODEL, TYPES_MODEL
 from hullcast.models.type_library import TypeLibrary
+from hullcast.models.type_ranker import TypeRanker
 from hullcast.prediction.plans import Plan
 from hullcast.relaxation.noise import without_noise
 from hullcast.relaxation.soft_modes import follow_soft_modes
@@ -64,12 +66,12 @@ def _of_potential(
     response: Sequence[Floats],
 ) -> Estimates:
     """The signals depend on the cells alone, and never on where their relaxations started."""
-    model.registry.count_runs(model.card.name, 0, len(cells))
+    model.inference.count_runs(model.card.name, 0, len(cells))
     energies, (_, shifts, spreads) = formation_energies(cells, *response[:2]), response
     signals = families(cells.compositions) | {"magnetic": magnetic_shares(cells.compositions)}
-    if model is not (student := model.registry.potential):
-        # Only that one knows its own errors.
-        own, shifts, spreads, *_ = student.respond(cells)
+    if model is not (default := model.peers.get(POTENTIAL_MODEL, PotentialModel)):
+        # Only hullcast's own potential predicts its errors, so it is asked too.
+        own, shifts, spreads, *_ = default.respond(cells)
         difference = formation_energies(cells, own, shifts) - energies
         signals["log_disagreement"] = np.log(np.abs(difference) + 0.01)
     signals |= {"log_spread": np.log(spreads + 1e-4), "log_shift": np.log(np.abs(shifts) + 0.01)}
@@ -99,7 +101,8 @@ def _of_relaxed(materials: Sequence[Material], plan: Plan, relaxer: PotentialMod
         moved = [replace(m, crystal=end.crystal) for m, end in zip(materials, ends, strict=True)]
         estimates = replace(model.estimate(moved), materials=materials, cells=cells)
 
-    library, is_hollow = relaxer.registry.types.library, has_vacuum([end.crystal for end in ends])
+    library = relaxer.peers.get(TYPES_MODEL, TypeRanker).library
+    is_hollow = has_vacuum([end.crystal for end in ends])
     has_failed = np.zeros(len(ends), dtype=bool)
     for row, end in enumerate(ends):
         if fault := _fault(end, is_hollow[row], library) if is_bulk[row] else novelty.VACUUM:

@@ -22,6 +22,7 @@ from hullcast.models.nequix_weights import CUTOFF
 from hullcast.models.networks import CompositionNetwork, EnergyNetwork, HullNetwork
 from hullcast.models.potentials import NequixPotential, PotentialModel
 from hullcast.models.registry import (
+    COMPOSITION_MODEL,
     ENERGY_MODEL_OF_HULL_NETWORK,
     POTENTIAL_MODEL,
     STRUCTURE_MODEL,
@@ -67,13 +68,14 @@ class Plan:
     @classmethod
     def of(cls, model: Model, *, relax: bool = True) -> "Plan":
         """With the models that this one was calibrated beside."""
-        models = model.registry
+        hull_model = model.peers.get(COMPOSITION_MODEL, CompositionNetwork)
         if isinstance(model, HullNetwork):
-            network = models.get(ENERGY_MODEL_OF_HULL_NETWORK, EnergyNetwork)
-            return cls(models.composition, network, hull_network=model)
+            network = model.peers.get(ENERGY_MODEL_OF_HULL_NETWORK, EnergyNetwork)
+            return cls(hull_model, network, hull_network=model)
         assert isinstance(model, EnergyNetwork | PotentialModel)
         relaxes = relax and isinstance(model, PotentialModel)
-        return cls(models.composition, model, models.potential if relaxes else None)
+        relaxer = model.peers.get(POTENTIAL_MODEL, PotentialModel) if relaxes else None
+        return cls(hull_model, model, relaxer)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -61,7 +61,8 @@ def make_potential(
     run: PotentialRun, teacher: PotentialModel, data: Path, models: Path, checkpoints: Path
 ) -> Card:
     """Cells are drawn, labelled and learnt as one stream. The shipped weights find the minima."""
-    train, shipped = read_structures(data, "train"), teacher.registry.potential
+    train = read_structures(data, "train")
+    shipped = teacher.peers.get(POTENTIAL_MODEL, PotentialModel)
     elements = [z for z in _elements(train) if shipped.card.supports([z])]
     substitutions = Substitutions(train, elements, held_out_compositions(data))
     start = stored_weights(shipped.network) if run.from_shipped else None
