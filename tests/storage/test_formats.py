@@ -1,10 +1,13 @@
 """What any release stored opens whole."""
 
+import json
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+import sqlalchemy as sa
+from alembic import command, config
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
@@ -15,6 +18,7 @@ from hullcast.jobs.handle import TriageHandle
 from hullcast.jobs.places import Local
 from hullcast.storage.database import Database
 from hullcast.storage.jobs import JobTask
+from hullcast.storage.migrations.older_formats import upgraded_result
 from hullcast.storage.tables import FORMAT, VERSION_TABLE, metadata
 from hullcast.thermo.hull import Phase
 from hullcast.thermo.references import NO_REFERENCES
@@ -32,6 +36,68 @@ def restore(folder, number):
     with closing(sqlite3.connect(folder / "hullcast.db")) as connection:
         connection.executescript((ROOT / f"tests/data/database_format_{number}.sql").read_text())
     return folder / "hullcast.db"
+
+
+def restore_at(url, folder, name):
+    """The dumps are SQLite's, so their rows are copied into the tables of their own format."""
+    source, tables = sa.create_engine(f"sqlite:///{restore(folder, name)}"), sa.MetaData()
+    tables.reflect(source)
+    (folder / "new/folder").mkdir(parents=True)
+    with source.connect() as dump, sa.create_engine(url, poolclass=sa.NullPool).begin() as target:
+        settings = config.Config(attributes={"connection": target})
+        settings.set_main_option("script_location", "hullcast.storage:migrations")
+        command.upgrade(settings, str(name)[0])
+        for table in tables.sorted_tables:
+            if table.name != VERSION_TABLE and (rows := dump.execute(table.select()).all()):
+                target.execute(table.insert(), [row._asdict() for row in rows])
+    source.dispose()
+
+
+def everything_in(backend):
+    references = backend.references
+    found = [references.sets(), references.computed_list(), references.load().phases]
+    for job in campaigns.newest(backend, 0, 10).jobs:
+        if job.kind == "triage":
+            handle = TriageHandle(Local(backend), job.id)
+            found += [job, handle.triage(), handle.triage(only_survivors=True)]
+        else:
+            found += [job, campaigns.results(backend, job.id, 0, 10)]
+    return [*found, backend.jobs.unclaimed(10)]
+
+
+@pytest.mark.parametrize("name", [*range(1, FORMAT + 1), "5_finished"])
+def test_a_migration_changes_no_answer(make_backend, database_url, tmp_path, name):
+    restore_at(database_url, tmp_path, name)
+    before = everything_in(make_backend(url=database_url))
+    with closing(Database(database_url)) as database, database.transaction():
+        pass
+    assert everything_in(make_backend(url=database_url)) == before
+    assert before[2] == PHASES
+
+
+@pytest.mark.parametrize(("number", "progress", "cells"), [(5, 0.9, 3), (7, 0.45, 2)])
+def test_an_unfinished_triage_goes_on_to_its_end(
+    make_backend, database_url, tmp_path, number, progress, cells
+):
+    restore_at(database_url, tmp_path, number)
+    backend = make_backend(url=database_url)
+    (job,) = campaigns.newest(backend, 0, 10).jobs
+    assert (job.progress, job.cells.total) == (progress, cells)
+    while tasks := backend.jobs.unclaimed(1):
+        work = triage.work(backend, NO_REFERENCES, *tasks, backend.jobs.claim(*tasks).job)
+        backend.jobs.finish(*tasks, work)
+    stored = backend.jobs.find(job.id)
+    assert (stored.status, stored.cells_relaxed) == ("finished", cells)
+    assert (stored.tasks_done, stored.systems) == (2 * stored.tasks_per_round, 0)
+    summary = TriageHandle(Local(backend), job.id).triage().summary
+    assert (summary.total, summary.unique) == (cells, 1)
+
+
+def test_a_retired_warning_is_renamed_in_a_result_that_a_later_release_rewrote():
+    notice = {"code": "shallow_minimum", "message": "As it was."}
+    fields = {"verdict": "uncertain", "is_computed": False, "warnings": [notice]}
+    upgraded = json.loads(upgraded_result(json.dumps(fields, separators=(",", ":"))))
+    assert upgraded == fields | {"warnings": [notice | {"code": "not_converged"}]}
 
 
 def test_the_migrations_give_the_tables_that_the_code_expects(database_url):
@@ -115,7 +181,9 @@ def test_the_finished_jobs_of_format_5_open_whole(backend, tmp_path, is_migrated
     assert (summary.total, summary.stable_unique_new, summary.likely_stable) == (2, 1, None)
     candidates = campaigns.results(backend, jobs["screen"], 0, 10).candidates
     assert [(c.formula, c.is_computed) for c in candidates] == [("MgO", True), ("MgO2", False)]
-    assert "missing_phases" in {notice.code for notice in candidates[1].warnings}
+    (notice,) = candidates[1].warnings
+    assert (notice.code, notice.message[:25]) == ("reference_gap", "The references lack Mg2O3")
+    assert survivor.is_computed is False
 
 
 def test_the_triage_of_format_6_opens_whole(backend, tmp_path):

@@ -45,11 +45,9 @@ WarningCode = Literal[
     "not_converged",
     "collapsed",
     "fell_apart",
-    "shallow_minimum",  # only in jobs that 0.2 stored
     "unresolved_disorder",
     "unknown_hull",
     "constraints_ignored",
-    "missing_phases",  # only in jobs that 0.3 stored
     "estimated_phase",
     "unsettled",
     "outcompeted",

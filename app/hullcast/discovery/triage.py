@@ -39,7 +39,6 @@ class Marks(NamedTuple):
     is_unique: bool | None = None
     is_new: bool | None = None  # None without the list of computed phases
     survives: bool | None = None
-    # These are None in a job that version 0.3 stored.
     is_likely_stable: bool | None = None
     is_on_hull: bool | None = None
     stays_ordered: bool | None = None

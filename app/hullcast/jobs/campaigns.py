@@ -1,6 +1,8 @@
 """What users do with jobs."""
 
 import re
+import time
+import uuid
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, cast
@@ -16,6 +18,7 @@ from hullcast.models.registry import COMPOSITION_MODEL, POTENTIAL_MODEL
 from hullcast.prediction.results import Version
 from hullcast.storage.backend import Backend
 from hullcast.storage.jobs import UNFINISHED, Fill, JobKind, StoredJob
+from hullcast.storage.migrations.older_formats import upgraded_request
 
 # A job's workers must all have the same version of this one.
 MODEL_OF_KIND = {"screen": COMPOSITION_MODEL, "triage": POTENTIAL_MODEL}
@@ -27,29 +30,29 @@ _SEARCH_COST = 700  # compositions that take as long as one structure search
 def submit(backend: Backend, request: CampaignRequest) -> Job:
     chosen = campaign_systems(backend.models, request)
     check_filters(backend.references.load(), request)
-    systems, left_out = list(map(system_name, chosen.systems)), " ".join(chosen.left_out)
-    quotas: dict[str, Any] = {"most_kept": request.limit, "structures": request.structures}
-    stored = new_job(
-        backend, systems, "screen", request, chosen.compositions, left_out=left_out, **quotas
+    stored = new_job(backend, "screen", request)._replace(
+        left_out=" ".join(chosen.left_out),
+        most_kept=request.limit,
+        structures=request.structures,
+        systems=len(chosen.systems),
+        compositions=chosen.compositions,
     )
-    return cast("Job", described(stored))
+    return cast("Job", enqueue(backend, stored, list(map(system_name, chosen.systems))))
 
 
-def new_job(
-    backend: Backend,
-    tasks: Sequence[str],
-    kind: JobKind,
-    request: Request,
-    size: int,
-    fill: Fill | None = None,
-    **fields: Any,
-) -> StoredJob:
+def new_job(backend: Backend, kind: JobKind, request: Request) -> StoredJob:
     version = backend.models[MODEL_OF_KIND[kind]].card.version
-    job = StoredJob.new(kind, request.model_dump_json(), version, len(tasks), size)
-    if not backend.jobs.add(job := job._replace(**fields), tasks, UNFINISHED_JOBS, fill):
+    return StoredJob(uuid.uuid4().hex, kind, request.model_dump_json(), version, time.time())
+
+
+def enqueue(
+    backend: Backend, job: StoredJob, systems: Sequence[str], fill: Fill | None = None
+) -> Job | TriageJob:
+    """Stores the job, with a task for each of the `systems`. A triage's are blank."""
+    if not backend.jobs.add(job, systems, UNFINISHED_JOBS, fill):
         detail = f"{UNFINISHED_JOBS} jobs are unfinished. Wait for one to end, or cancel one."
         raise UnavailableError("overloaded", detail, retry_seconds=60)
-    return job
+    return described(job)
 
 
 def check_id(job_id: str) -> None:
@@ -102,10 +105,8 @@ def _progress(stored: StoredJob) -> float:
         return 1.0
     if stored.kind == "triage":
         # Finding the duplicates is about a tenth of the work.
-        return (
-            0.9 * stored.evaluated / stored.compositions
-            + 0.1 * stored.searches_done / stored.systems
-        )
+        compared = max(stored.tasks_done - stored.tasks_per_round, 0)
+        return 0.9 * stored.cells_relaxed / stored.cells + 0.1 * compared / stored.tasks_per_round
     done = stored.evaluated + _SEARCH_COST * stored.searches_done
     return done / (stored.compositions + _SEARCH_COST * stored.quotas.most_searches)
 
@@ -120,15 +121,13 @@ def described(stored: StoredJob) -> Job | TriageJob:
         "progress": _progress(stored),
     }
     if stored.kind == "triage":
-        cells = Progress(done=stored.evaluated, total=stored.compositions)
+        cells = Progress(done=stored.cells_relaxed, total=stored.cells)
         return TriageJob(
             **common, cells=cells, request=TriageOptions.model_validate_json(stored.request)
         )
-    request = CampaignRequest.model_validate_json(stored.request)
     return Job(
         **common,
-        # A job from before structure searches has no such field, and made none.
-        request=request.model_copy(update={"structures": stored.structures}),
+        request=upgraded_request(stored.request),
         left_out=stored.left_out.split(),
         searches=Progress(done=stored.searches_done, total=stored.searches),
         systems=Progress(done=stored.systems_done, total=stored.systems),

@@ -10,7 +10,7 @@ from threading import Event
 from hullcast.core.errors import InputError
 from hullcast.core.interruption import AbandonedError, only_while
 from hullcast.discovery.screen import Contender, bounded_candidates, screen_formulas, search
-from hullcast.io.requests import CampaignRequest, ScreenRequest
+from hullcast.io.requests import ScreenRequest
 from hullcast.io.systems import read_system
 from hullcast.jobs import triage
 from hullcast.jobs.campaigns import MODEL_OF_KIND
@@ -18,6 +18,7 @@ from hullcast.logs import log_fault
 from hullcast.storage.backend import Backend
 from hullcast.storage.database import DatabaseError
 from hullcast.storage.jobs import Claim, JobTask, StoredJob, campaign_store
+from hullcast.storage.migrations.older_formats import upgraded_request
 from hullcast.storage.rankings import read_candidate
 from hullcast.thermo.references import References
 
@@ -65,7 +66,7 @@ def run_task(backend: Backend, task: JobTask, stopping: Event) -> bool:
 def _work(
     backend: Backend, references: References, claim: Claim
 ) -> tuple[int, int, Sequence[Contender]]:
-    campaign, models = CampaignRequest.model_validate_json(claim.job.request), backend.models
+    campaign, models = upgraded_request(claim.job.request), backend.models
     if claim.candidates:
         candidates = list(map(read_candidate, claim.candidates))
         return 0, 0, list(search(models, references, candidates, campaign))

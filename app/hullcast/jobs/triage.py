@@ -28,7 +28,7 @@ from hullcast.io.files import passed_over_message
 from hullcast.io.items import Item, Source, check_headings, request_item
 from hullcast.io.requests import MaterialRequest, RelaxationRequest, TriageOptions
 from hullcast.io.structures.sites import ReadSites, Sites
-from hullcast.jobs.campaigns import described, new_job
+from hullcast.jobs.campaigns import enqueue, new_job
 from hullcast.jobs.results import TriageJob, TriageResults
 from hullcast.prediction.batches import predict
 from hullcast.prediction.plans import check_installed
@@ -37,6 +37,7 @@ from hullcast.prediction.tasks import RelaxationTask
 from hullcast.storage import triage_rows
 from hullcast.storage.backend import Backend
 from hullcast.storage.jobs import JobTask, Store, StoredJob, add_tasks
+from hullcast.storage.migrations.older_formats import upgraded_result
 from hullcast.thermo.hull import Hull
 from hullcast.thermo.references import References
 
@@ -71,16 +72,11 @@ def submit(
             file.write(f"{position} {task} {_stored_item(item)}\n")
         if not count or position < 0:
             raise InputError("invalid_request", "There are no structures to triage.")
-        stored = new_job(
-            backend,
-            [""] * (task + 1),
-            "triage",
-            options,
-            count,
-            partial(triage_rows.add, cells=_lines(file)),
-            warning=passed_over_message(passed_over) if passed_over else None,
-        )
-    return cast("TriageJob", described(stored))
+        warning = passed_over_message(passed_over) if passed_over else None
+        job = new_job(backend, "triage", options)
+        job = job._replace(cells=count, tasks_per_round=task + 1, warning=warning)
+        fill = partial(triage_rows.add, cells=_lines(file))
+        return cast("TriageJob", enqueue(backend, job, [""] * job.tasks_per_round, fill))
 
 
 def results(
@@ -91,7 +87,7 @@ def results(
     )
     options = TriageOptions.model_validate_json(job.request)
     summary = Summary.of(backend.triage_rows.counts(job.id), options)
-    rows = list(map(_TRIAGED.validate_json, texts))
+    rows = [_TRIAGED.validate_json(upgraded_result(text)) for text in texts]
     return TriageResults(
         status=job.status, total=total, offset=offset, results=rows, summary=summary
     )
@@ -99,21 +95,15 @@ def results(
 
 def work(backend: Backend, references: References, task: JobTask, job: StoredJob) -> Store:
     """Does a task, and gives what stores its results."""
-    is_first_round = task.position < job.systems
-    relaxed = _relaxed(backend, references, task, job) if is_first_round else []
-    rows = relaxed if is_first_round else _sieved(backend, references, task, job)
+    count = job.tasks_per_round
+    relaxed = _relaxed(backend, references, task, job) if task.position < count else []
+    rows = relaxed if task.position < count else _sieved(backend, references, task, job)
 
-    def store(connection: sa.Connection, job: StoredJob) -> StoredJob:
+    def store(connection: sa.Connection, job: StoredJob) -> dict[str, int]:
         triage_rows.update(connection, job.id, rows)
-        if not is_first_round:
-            return job._replace(searches_done=job.searches_done + 1)
-        job = job._replace(
-            systems_done=job.systems_done + 1, evaluated=job.evaluated + len(relaxed)
-        )
-        if job.systems_done < job.systems:
-            return job
-        add_tasks(connection, job.id, dict.fromkeys(range(job.systems, 2 * job.systems), ""))
-        return job._replace(searches=job.systems)
+        if job.tasks_done + 1 == count:  # the first round has ended
+            add_tasks(connection, job.id, dict.fromkeys(range(count, 2 * count), ""))
+        return {"tasks_done": job.tasks_done + 1, "cells_relaxed": job.cells_relaxed + len(relaxed)}
 
     return store
 
@@ -128,10 +118,10 @@ def _relaxed(
     for position, answer in zip(stored, answers, strict=True):
         if position < 0:
             checked_known(-1 - position, answer)
-        sieve = None
+        next_task, count = None, job.tasks_per_round
         if isinstance(answer, RelaxedStructure):
-            sieve = job.systems + zlib.crc32(Kind.of(answer).composition.encode()) % job.systems
-        rows.append({"at": position, "task": sieve, "text": answer.to_json(with_columns=True)})
+            next_task = count + zlib.crc32(Kind.of(answer).composition.encode()) % count
+        rows.append({"at": position, "task": next_task, "text": answer.to_json(with_columns=True)})
     return rows
 
 
@@ -167,18 +157,8 @@ def _results(rows: Iterable[tuple[int, str]]) -> Iterator[Placed]:
     """Less the failures."""
     for position, text in rows:
         checkpoint()
-        if isinstance(result := _RELAXED.validate_json(text), RelaxedStructure):
-            yield (
-                position,
-                result if "is_computed" in result.model_fields_set else _upgraded(result),
-            )
-
-
-def _upgraded(result: RelaxedStructure) -> RelaxedStructure:
-    """Before format 6, a cell had no `is_computed`."""
-    groups = {phase.space_group for phase in result.computed or ()}
-    is_computed = result.relaxation.space_group in groups if groups else bool(result.reference)
-    return result.model_copy(update={"is_computed": is_computed})
+        if isinstance(result := _RELAXED.validate_json(upgraded_result(text)), RelaxedStructure):
+            yield position, result
 
 
 def _rows(file: IO[str]) -> Iterator[Any]:

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from hullcast.core.errors import SetupError
+from hullcast.storage.migrations.older_formats import query_for
 from hullcast.storage.tables import FORMAT, VERSION_TABLE
 
 _CONNECT_SECONDS = 3
@@ -57,20 +58,16 @@ class Database:
             )
             raise SetupError(detail) from None
 
-    def read(
-        self, query: sa.Executable | Callable[[int], sa.Executable], *, since_format: int = 1
-    ) -> list[Any]:
-        """The query's rows; none from a database older than the format that added its tables.
-
-        A query that differs between formats is a function of the stored one.
-        """
+    def read(self, query: sa.Executable) -> list[Any]:
+        """The query's rows, in today's format whichever is stored. A new database has none."""
         with self._translating_errors():
             if self._lacks_file():
                 return []
             with self._engine.begin() as connection:
-                if (stored := self._stored_format(connection)) < since_format:
+                if not (stored := self._stored_format(connection)):
                     return []
-                return list(connection.execute(query(stored) if callable(query) else query))
+                suited = query if stored == FORMAT else query_for(stored, query)
+                return list(connection.execute(suited))
 
     @contextmanager
     def transaction(self) -> Iterator[sa.Connection]:

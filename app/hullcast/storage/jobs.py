@@ -7,10 +7,8 @@ else ran it. Transactions lock the job's row first, and can't deadlock.
 """
 
 import time
-import uuid
 from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import sqlalchemy as sa
 
@@ -20,7 +18,7 @@ from hullcast.discovery.screen import Contender
 from hullcast.storage import rankings
 from hullcast.storage.database import Database, take_turns
 from hullcast.storage.rankings import Ranking
-from hullcast.storage.tables import as_of, job_candidates, job_cells, job_tasks, jobs
+from hullcast.storage.tables import job_candidates, job_cells, job_tasks, jobs
 from hullcast.thermo.references import References
 
 JobStatus = Literal["queued", "running", "finished", "cancelled", "failed"]
@@ -28,41 +26,38 @@ JobKind = Literal["screen", "triage"]
 UNFINISHED = ("queued", "running")
 
 CLAIM_SECONDS = 15.0
-_SINCE_FORMAT = 2
 _KEYS_AT_ONCE = 400  # an old SQLite takes 999 parameters
 
 
 class StoredJob(NamedTuple):
-    """A triage counts its two rounds of tasks as systems and searches, and its cells as
-    compositions."""
+    """A row of the table `jobs`. The other kind's counts mean nothing."""
 
     id: str
-    status: JobStatus
-    error: str | None
-    request: str
+    kind: JobKind
+    request: str  # as JSON
     model_version: str
-    left_out: str
-    most_kept: int
     created_at: float
-    ended_at: float | None
-    systems: int
-    systems_done: int
-    compositions: int
-    evaluated: int
-    matched: int
+    status: JobStatus = "queued"
+    ended_at: float | None = None
+    error: str | None = None
+    warning: str | None = None
+    reference_versions: str | None = None  # as JSON, from its first task on
+    # A campaign's.
+    left_out: str = ""  # symbols of the elements that the model lacks
+    most_kept: int = 0  # the request's `limit`
     structures: int = 0  # how many of the best candidates are to be searched
+    systems: int = 0
+    systems_done: int = 0
+    compositions: int = 0
+    evaluated: int = 0  # compositions so far
+    matched: int = 0  # those of them that pass the filters
     searches: int = 0  # that have been given out
     searches_done: int = 0
-    reference_versions: str | None = None  # as JSON, from its first task on
-    warning: str | None = None
-    kind: JobKind = "screen"
-
-    @classmethod
-    def new(
-        cls, kind: JobKind, request: str, model_version: str, tasks: int, size: int
-    ) -> "StoredJob":
-        fields = (request, model_version, "", 0, time.time(), None, tasks, 0, size, 0, 0)
-        return cls(uuid.uuid4().hex, "queued", None, *fields, kind=kind)
+    # A triage's. It has two rounds of tasks: one relaxes the cells, and one compares them.
+    cells: int = 0
+    cells_relaxed: int = 0
+    tasks_per_round: int = 0
+    tasks_done: int = 0  # in both rounds
 
     @property
     def quotas(self) -> Quotas:
@@ -70,7 +65,7 @@ class StoredJob(NamedTuple):
 
 
 class JobTask(NamedTuple):
-    """One system of a job, or some structure searches."""
+    """A share of a job's work: one system, some structure searches, or some of a triage's cells."""
 
     job_id: str
     position: int
@@ -86,15 +81,15 @@ class Claim(NamedTuple):
 
 # Sees the job in the transaction that stores a task's results, and gives changes to its row.
 Review = Callable[[StoredJob], dict[str, object]]
-# Writes a task's results in that transaction, gives out any further tasks, and counts both.
-Store = Callable[[sa.Connection, StoredJob], StoredJob]
+# Writes a task's results in that transaction, gives out any further tasks, and returns new counts.
+Store = Callable[[sa.Connection, StoredJob], dict[str, int]]
 # Writes a new job's own rows, given its id.
 Fill = Callable[[sa.Connection, str], None]
 
 
 class JobStore:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._database, self._read = database, database.read
         # Tasks that this process gave up while the database could not be told.
         self._unreleased: set[JobTask] = set()
 
@@ -114,17 +109,17 @@ class JobStore:
         return True
 
     def find(self, job_id: str) -> StoredJob | None:
-        rows = self._read(lambda stored: _jobs(stored).where(jobs.c.id == job_id))
-        return StoredJob(*rows[0]) if rows else None
+        rows = self._read(jobs.select().where(jobs.c.id == job_id))
+        return StoredJob(**rows[0]._mapping) if rows else None
 
     def newest(self, offset: int, limit: int) -> list[StoredJob]:
         order = jobs.c.created_at.desc(), jobs.c.id
-        rows = self._read(lambda stored: _jobs(stored).order_by(*order).offset(offset).limit(limit))
-        return [StoredJob(*row) for row in rows]
+        rows = self._read(jobs.select().order_by(*order).offset(offset).limit(limit))
+        return [StoredJob(**row._mapping) for row in rows]
 
     def candidates(self, job: StoredJob, offset: int, limit: int) -> tuple[int, list[Candidate]]:
         """How many the job lists, and one page of them."""
-        keys, standings = Ranking.of(self._read(partial(rankings.standings_query, job.id)))
+        keys, standings = Ranking.of(self._read(rankings.standings_query(job.id)))
         keys = [keys[place] for place in listed(standings, job.most_kept)]
         page, texts = keys[offset : offset + limit], dict[tuple[int, int], str]()
         for start in range(0, len(page), _KEYS_AT_ONCE):
@@ -150,7 +145,7 @@ class JobStore:
             job_tasks.c.claimed_until < time.time(),
             sa.true() if job_id is None else job_tasks.c.job_id == job_id,
         )
-        rows = self._read(lambda _: query.order_by(job_tasks.c.position).limit(limit))
+        rows = self._read(query.order_by(job_tasks.c.position).limit(limit))
         return [JobTask(*row) for row in rows]
 
     def claim(self, task: JobTask) -> Claim | None:
@@ -193,10 +188,8 @@ class JobStore:
             if (changes := {"error": None} | review(job)).get("status") == "failed":
                 _end(connection, job.id, **changes)
                 return False
-            job = store(connection, job)
-            counts = ("systems_done", "searches", "searches_done", "evaluated", "matched")
-            _change(connection, job.id, **changes, **{name: getattr(job, name) for name in counts})
-            if is_last := _is_idle(job):
+            _change(connection, job.id, **changes, **store(connection, job))
+            if is_last := not _has_tasks(connection, job.id):
                 _end(connection, job.id, status="finished")
             return is_last
 
@@ -206,46 +199,37 @@ class JobStore:
                 connection.execute(job_tasks.update().where(_is(task)).values(values)).rowcount
             )
 
-    def _read(self, query: sa.Executable | Callable[[int], sa.Executable]) -> list[Any]:
-        return self._database.read(query, since_format=_SINCE_FORMAT)
-
 
 def campaign_store(
     task: JobTask, references: References, evaluated: int, matched: int, found: Sequence[Contender]
 ) -> Store:
-    def store(connection: sa.Connection, job: StoredJob) -> StoredJob:
-        change = matched
-        if is_search := task.position >= job.systems:
-            change = rankings.replace_searched(connection, job.id, task.position, found)
-            rankings.update_joint_hull(connection, job.id, references)
-        else:
+    def store(connection: sa.Connection, job: StoredJob) -> dict[str, int]:
+        if task.position < job.systems:
             rankings.add(connection, *task, found, job.quotas)
-        job = job._replace(
-            systems_done=job.systems_done + (not is_search),
-            searches_done=job.searches_done + is_search * len(found),
-            evaluated=job.evaluated + evaluated,
-            matched=job.matched + change,
-        )
-        more = _next_round(connection, job) if _is_idle(job) else 0
-        return job._replace(searches=job.searches + more)
+            counts = {"systems_done": job.systems_done + 1, "matched": job.matched + matched}
+        else:
+            more = rankings.replace_searched(connection, *task, found)
+            rankings.update_joint_hull(connection, job.id, references)
+            counts = {
+                "searches_done": job.searches_done + len(found),
+                "matched": job.matched + more,
+            }
+        if not _has_tasks(connection, job.id):
+            counts["searches"] = job.searches + _next_round(connection, job)
+        return counts | {"evaluated": job.evaluated + evaluated}
 
     return store
 
 
-def _is_idle(job: StoredJob) -> bool:
-    return (job.systems_done, job.searches_done) == (job.systems, job.searches)
-
-
-def _jobs(stored_format: int) -> sa.Select[Any]:
-    return sa.select(*(as_of(column, stored_format) for column in jobs.c)).select_from(jobs)
+def _has_tasks(connection: sa.Connection, job_id: str) -> bool:
+    return bool(connection.scalar(sa.select(sa.exists().where(job_tasks.c.job_id == job_id))))
 
 
 def _lock(connection: sa.Connection, job_id: str) -> StoredJob | None:
     """None for a job that has ended. SQLite before 3.35 has no RETURNING."""
     if not _change(connection, job_id, status="running"):
         return None
-    row: Any = connection.execute(jobs.select().where(jobs.c.id == job_id)).one()
-    return StoredJob(*row)
+    return StoredJob(**connection.execute(jobs.select().where(jobs.c.id == job_id)).one()._mapping)
 
 
 def _change(connection: sa.Connection, job_id: str, **values: object) -> bool:

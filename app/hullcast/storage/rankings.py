@@ -1,6 +1,5 @@
 """A job's best candidates in the database. `discovery.ranking` says which those are."""
 
-import json
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -11,10 +10,9 @@ from hullcast.discovery.ranking import ChanceCutoffs, Quotas, Standing, kept, ne
 from hullcast.discovery.results import Candidate
 from hullcast.discovery.screen import Contender
 from hullcast.discovery.searches import SEARCHES_AT_ONCE
-from hullcast.models.flags import EFFECTS, Effect
-from hullcast.storage.tables import FORMAT, as_of, job_candidates
+from hullcast.storage.migrations.older_formats import upgraded_result
+from hullcast.storage.tables import job_candidates
 from hullcast.thermo.references import References
-from hullcast.thermo.stability import verdict_of
 
 _COLUMNS = job_candidates.c
 
@@ -33,13 +31,11 @@ class Ranking(NamedTuple):
         return cls([key for key, _ in pairs], [standing for _, standing in pairs])
 
 
-def standings_query(job_id: str, stored_format: int = FORMAT) -> sa.Select[Any]:
-    names = ("position", "rank", "probability_stable", "hull_distance")
-    names += ("is_listed", "is_new", "may_search")  # type: ignore[assignment]
-    columns = [as_of(_COLUMNS[name], stored_format) for name in names]
-    is_searched = as_of(_COLUMNS.search_task, stored_format).is_not(None)
-    is_outcompeted = as_of(_COLUMNS.is_outcompeted, stored_format)
-    return sa.select(*columns, is_searched, is_outcompeted).where(_COLUMNS.job_id == job_id)
+def standings_query(job_id: str) -> sa.Select[Any]:
+    numbers = _COLUMNS["position", "rank", "probability_stable", "hull_distance"]
+    kinds = _COLUMNS["is_listed", "is_new", "may_search"]
+    later = _COLUMNS.search_task.is_not(None), _COLUMNS.is_outcompeted
+    return sa.select(*numbers, *kinds, *later).where(_COLUMNS.job_id == job_id)
 
 
 def texts_query(job_id: str, keys: Sequence[tuple[int, int]]) -> sa.Select[Any]:
@@ -50,21 +46,7 @@ def texts_query(job_id: str, keys: Sequence[tuple[int, int]]) -> sa.Select[Any]:
 
 
 def read_candidate(text: str) -> Candidate:
-    """Before format 5, a candidate had no verdict, and a withheld chance was only capped.
-    Before format 6, it had no `is_computed`."""
-    fields = json.loads(text)
-    for answer in filter(None, (fields, fields.get("structure"))):
-        if "verdict" not in answer:
-            codes = {warning["code"] for warning in answer["warnings"]}
-            if any(EFFECTS.get(code) is Effect.WITHHOLDS for code in codes):
-                answer["probability_stable"] = None
-            is_exact = answer["energy_source"] != "predicted" and answer["hull_method"] != "learned"
-            answer["verdict"] = verdict_of(
-                answer["hull_distance"], None if is_exact else 0.0, answer["probability_stable"]
-            )
-        if "is_computed" not in answer and answer.get("computed") is not None:
-            answer["is_computed"] = bool(answer["computed"] or answer["reference"])
-    return Candidate.model_validate(fields)
+    return Candidate.model_validate_json(upgraded_result(text))
 
 
 def cutoffs(connection: sa.Connection, job_id: str, quotas: Quotas) -> ChanceCutoffs:

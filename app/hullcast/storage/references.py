@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -11,17 +11,15 @@ from hullcast.core.composition import Composition
 from hullcast.core.elements import ATOMIC_NUMBERS, SYMBOLS
 from hullcast.models.registry import Registry
 from hullcast.storage.database import Database
-from hullcast.storage.tables import (
-    COMPUTED_SINCE_FORMAT,
-    as_of,
-    computed_lists,
-    reference_phases,
-    reference_sets,
-)
+from hullcast.storage.tables import computed_lists, reference_phases, reference_sets
 from hullcast.thermo import computed_phases
 from hullcast.thermo.computed_phases import ComputedPhases
 from hullcast.thermo.hull import Phase
 from hullcast.thermo.references import References, version_of
+
+_VERSIONS = sa.union_all(
+    *(sa.select(t.c.name, t.c.version) for t in (reference_sets, computed_lists))
+)
 
 
 class StoredSet(NamedTuple):
@@ -44,7 +42,7 @@ class ReferenceStore:
 
     def load(self) -> References:
         """What the database holds now. It is read again only after a change."""
-        versions = set(map(tuple, self._database.read(_versions)))
+        versions = set(map(tuple, self._database.read(_VERSIONS)))
         if self.loaded is None or versions != self._loaded_versions:
             with self._loading:
                 if self.loaded is None or versions != self._loaded_versions:
@@ -53,14 +51,15 @@ class ReferenceStore:
 
     def sets(self) -> list[StoredSet]:
         """The sets that form the hull."""
-        query = sa.select(reference_sets, sa.func.count()).join(reference_phases)
+        query = sa.select(reference_sets, sa.func.count())
+        query = query.where(reference_phases.c.set_name == reference_sets.c.name)
         rows = self._database.read(
             query.group_by(*reference_sets.c).order_by(reference_sets.c.name)
         )
         return [StoredSet(*row) for row in rows]
 
     def computed_list(self) -> StoredSet | None:
-        rows = self._read_computed(*(computed_lists.c[name] for name in StoredSet._fields))
+        rows = self._database.read(sa.select(*computed_lists.c[StoredSet._fields]))
         return StoredSet(*rows[0]) if rows else None
 
     def save_computed(self, source: str, phases: ComputedPhases) -> StoredSet:
@@ -103,13 +102,10 @@ class ReferenceStore:
 
     def _read_all(self) -> References:
         # One query, so that an import in between can't pair new phases with an old version.
-        def query(stored_format: int) -> sa.Executable:
-            columns = reference_phases.c
-            spelling = as_of(columns.spelling, stored_format)
-            values = columns.formula, spelling, columns.formation_energy_per_atom
-            selected = sa.select(reference_sets.c.name, reference_sets.c.version, *values)
-            return selected.join_from(reference_sets, reference_phases).order_by(columns.position)
-
+        columns = reference_phases.c
+        values = columns.formula, columns.spelling, columns.formation_energy_per_atom
+        query = sa.select(reference_sets.c.name, reference_sets.c.version, *values)
+        query = query.where(columns.set_name == reference_sets.c.name).order_by(columns.position)
         phases: dict[str, list[Phase]] = {}
         versions = {}
         for name, version, formula, spelling, energy in self._database.read(query):
@@ -117,20 +113,9 @@ class ReferenceStore:
             phases.setdefault(name, []).append(
                 Phase(_stored_composition(formula, spelling), energy)
             )
-        lists = self._read_computed(computed_lists.c.lines)
+        lists = self._database.read(sa.select(computed_lists.c.lines))
         computed = ComputedPhases(lists[0].lines) if lists else None
         return References(phases, versions, computed, self._models.composition)
-
-    def _read_computed(self, *columns: sa.ColumnElement[Any]) -> list[Any]:
-        return self._database.read(sa.select(*columns), since_format=COMPUTED_SINCE_FORMAT)
-
-
-@lru_cache
-def _versions(stored_format: int) -> sa.Executable:
-    sets = sa.select(reference_sets.c.name, reference_sets.c.version)
-    if stored_format < COMPUTED_SINCE_FORMAT:
-        return sets
-    return sa.union_all(sets, sa.select(computed_lists.c.name, computed_lists.c.version))
 
 
 def _delete(connection: sa.Connection, name: str) -> None:

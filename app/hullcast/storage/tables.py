@@ -1,26 +1,11 @@
 """The tables, as the newest migration leaves them. Times are in seconds since 1970."""
 
-from typing import Any
-
 import sqlalchemy as sa
 
 VERSION_TABLE = "hullcast_schema_version"
-FORMAT = 6
+FORMAT = 7
 
 metadata = sa.MetaData()
-
-
-def _since(stored_format: int, earlier: object = None) -> dict[str, Any]:
-    """For a column that older formats lack, with the value that their rows read as."""
-    return {"since": stored_format, "earlier": earlier}
-
-
-def as_of(column: sa.Column[Any], stored_format: int) -> sa.ColumnElement[Any]:
-    """Reading never migrates, so a query must suit the format that is stored."""
-    if column.info.get("since", 1) <= stored_format:
-        return column
-    return sa.literal(column.info["earlier"], column.type)
-
 
 reference_sets = sa.Table(
     "reference_sets",
@@ -36,7 +21,7 @@ reference_phases = sa.Table(
     sa.Column("position", sa.Integer, primary_key=True),
     sa.Column("formula", sa.Text, nullable=False),
     sa.Column("formation_energy_per_atom", sa.Double, nullable=False),
-    sa.Column("spelling", sa.Text, info=_since(3)),
+    sa.Column("spelling", sa.Text),
 )
 computed_lists = sa.Table(
     "computed_lists",
@@ -47,8 +32,8 @@ computed_lists = sa.Table(
     sa.Column("phases", sa.Integer, nullable=False),
     sa.Column("lines", sa.Text, nullable=False),  # `ComputedPhases.text`
 )
-COMPUTED_SINCE_FORMAT = 4
 
+# `StoredJob` says what the columns hold.
 jobs = sa.Table(
     "jobs",
     metadata,
@@ -66,14 +51,18 @@ jobs = sa.Table(
     sa.Column("compositions", sa.BigInteger, nullable=False),
     sa.Column("evaluated", sa.BigInteger, nullable=False),
     sa.Column("matched", sa.BigInteger, nullable=False),
-    sa.Column("structures", sa.Integer, nullable=False, info=_since(4, 0)),
-    sa.Column("searches", sa.Integer, nullable=False, info=_since(4, 0)),
-    sa.Column("searches_done", sa.Integer, nullable=False, info=_since(4, 0)),
-    sa.Column("reference_versions", sa.Text, info=_since(4)),
-    sa.Column("warning", sa.Text, info=_since(4)),
-    sa.Column("kind", sa.String(16), nullable=False, info=_since(5, "screen")),
+    sa.Column("structures", sa.Integer, nullable=False),
+    sa.Column("searches", sa.Integer, nullable=False),
+    sa.Column("searches_done", sa.Integer, nullable=False),
+    sa.Column("reference_versions", sa.Text),
+    sa.Column("warning", sa.Text),
+    sa.Column("kind", sa.String(16), nullable=False),
+    sa.Column("cells", sa.Integer, nullable=False),
+    sa.Column("cells_relaxed", sa.Integer, nullable=False),
+    sa.Column("tasks_per_round", sa.Integer, nullable=False),
+    sa.Column("tasks_done", sa.Integer, nullable=False),
 )
-# What is left to do. Systems come first, and the positions after theirs are structure searches.
+# What is left to do. A campaign's systems come first, and then its structure searches.
 job_tasks = sa.Table(
     "job_tasks",
     metadata,
@@ -89,14 +78,14 @@ job_candidates = sa.Table(
     sa.Column("job_id", sa.String(32), sa.ForeignKey(jobs.c.id), primary_key=True),
     sa.Column("position", sa.Integer, primary_key=True),
     sa.Column("rank", sa.Integer, primary_key=True),
-    sa.Column("probability_stable", sa.Double, nullable=False),  # its `merit`
+    sa.Column("probability_stable", sa.Double, nullable=False),  # -1 where it is withheld
     sa.Column("hull_distance", sa.Double, nullable=False),
     sa.Column("candidate", sa.Text, nullable=False),
-    sa.Column("is_listed", sa.Boolean, nullable=False, info=_since(4, True)),
-    sa.Column("may_search", sa.Boolean, nullable=False, info=_since(4, False)),
-    sa.Column("search_task", sa.Integer, info=_since(4)),
-    sa.Column("is_new", sa.Boolean, nullable=False, info=_since(5, False)),
-    sa.Column("is_outcompeted", sa.Boolean, nullable=False, info=_since(6, False)),
+    sa.Column("is_listed", sa.Boolean, nullable=False),
+    sa.Column("may_search", sa.Boolean, nullable=False),
+    sa.Column("search_task", sa.Integer),
+    sa.Column("is_new", sa.Boolean, nullable=False),
+    sa.Column("is_outcompeted", sa.Boolean, nullable=False),
     sa.Index("ix_job_candidates_probability", "job_id", "probability_stable"),
 )
 job_cells = sa.Table(
@@ -110,12 +99,12 @@ job_cells = sa.Table(
     sa.Column("is_new", sa.Boolean),
     sa.Column("survives", sa.Boolean),
     sa.Column("text", sa.Text, nullable=False),
-    sa.Column("is_likely_stable", sa.Boolean, info=_since(6)),
-    sa.Column("is_on_hull", sa.Boolean, info=_since(6)),
+    sa.Column("is_likely_stable", sa.Boolean),
+    sa.Column("is_on_hull", sa.Boolean),
     # Survivors are ranked by these.
-    sa.Column("stays_ordered", sa.Boolean, info=_since(6)),
-    sa.Column("is_outcompeted", sa.Boolean, info=_since(6)),
-    sa.Column("probability_stable", sa.Double, info=_since(6)),
-    sa.Column("hull_distance", sa.Double, info=_since(6)),
+    sa.Column("stays_ordered", sa.Boolean),
+    sa.Column("is_outcompeted", sa.Boolean),
+    sa.Column("probability_stable", sa.Double),
+    sa.Column("hull_distance", sa.Double),
     sa.Index("ix_job_cells_task", "job_id", "task", "position"),
 )

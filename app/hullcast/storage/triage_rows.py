@@ -4,7 +4,7 @@ A row first holds a cell as it was given, then its relaxed answer, and last its 
 caller's known structures have the negative positions, so they come first.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -12,12 +12,10 @@ import sqlalchemy as sa
 
 from hullcast.discovery.triage import Marks, Triaged
 from hullcast.storage.database import Database
-from hullcast.storage.tables import as_of, job_cells
+from hullcast.storage.tables import job_cells
 
 _COLUMNS = job_cells.c
 _PAGE = 200
-_SINCE_FORMAT, _RANKED_SINCE_FORMAT = 5, 6
-_MERITS = ("probability_stable", "hull_distance")
 # As `Triaged.rank` has it.
 _BEST_FIRST = (
     _COLUMNS.stays_ordered.desc(),
@@ -44,14 +42,17 @@ def update(connection: sa.Connection, job_id: str, rows: Iterable[dict[str, obje
 
 def finished_row(answer: Triaged) -> dict[str, object]:
     """For `update`."""
-    ranks = {name: getattr(answer, name) for name in ("is_outcompeted", *_MERITS)}
+    ranks = {
+        name: getattr(answer, name)
+        for name in ("is_outcompeted", "probability_stable", "hull_distance")
+    }
     place = {"at": answer.place, "task": None, "text": answer.to_json(with_columns=True)}
     return place | answer.marks._asdict() | ranks
 
 
 class TriageRows:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._read = database.read
 
     def of_task(self, job_id: str, task: int, *, known: bool | None = None) -> Iterator[Any]:
         """Positions and texts, in order."""
@@ -77,33 +78,22 @@ class TriageRows:
     ) -> tuple[int, Sequence[str]]:
         """How many have their final answer, and one page of those. Survivors come best first."""
         is_wanted = _is_finished(job_id) & (_COLUMNS.survives if only_survivors else sa.true())
-
-        def positions(stored_format: int) -> sa.Select[Any]:
-            query = sa.select(_COLUMNS.position).where(is_wanted).offset(offset).limit(limit)
-            is_ranked = only_survivors and stored_format >= _RANKED_SINCE_FORMAT
-            return query.order_by(*(_BEST_FIRST if is_ranked else ()), _COLUMNS.position)
-
+        order = *(_BEST_FIRST if only_survivors else ()), _COLUMNS.position
+        query = sa.select(_COLUMNS.position).where(is_wanted).order_by(*order)
         ((total,),) = self._read(sa.select(sa.func.count()).where(is_wanted))
-        page = [position for (position,) in self._read(positions)]
+        page = [position for (position,) in self._read(query.offset(offset).limit(limit))]
         return total, [text for _, text in self.at(job_id, page)]
 
     def counts(self, job_id: str) -> dict[Marks, int]:
         """Of the finished cells, the number that have each set of marks."""
-
-        def query(stored_format: int) -> sa.Select[Any]:
-            marks = (as_of(_COLUMNS[name], stored_format).label(name) for name in Marks._fields)
-            cells = sa.select(*marks).where(_is_finished(job_id)).subquery()
-            return sa.select(sa.func.count(), *cells.c).group_by(*cells.c)
-
+        columns = _COLUMNS[Marks._fields]
+        query = sa.select(sa.func.count(), *columns).where(_is_finished(job_id)).group_by(*columns)
         return {Marks(*marks): count for count, *marks in self._read(query)}
 
     def _in_pages(self, query: sa.Select[Any], after: int = -(2**31)) -> Iterator[Any]:
         while page := self._read(query.where(_COLUMNS.position > after).limit(_PAGE)):
             yield from page
             after = page[-1].position
-
-    def _read(self, query: sa.Executable | Callable[[int], sa.Executable]) -> list[Any]:
-        return self._database.read(query, since_format=_SINCE_FORMAT)
 
 
 def _is_finished(job_id: str) -> sa.ColumnElement[bool]:
