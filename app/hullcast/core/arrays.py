@@ -15,6 +15,13 @@ def offsets(counts: NDArray[np.integer] | list[int]) -> Integers:
     return firsts
 
 
+def picked_runs(firsts: Integers, rows: Integers) -> tuple[Integers, Integers]:
+    """The indices of the items in some of the runs, and the `offsets` of those runs alone."""
+    counts = firsts[rows + 1] - firsts[rows]
+    picked = offsets(counts)
+    return np.arange(picked[-1]) + (firsts[rows] - picked[:-1]).repeat(counts), picked
+
+
 def row_places(rows: NDArray[np.integer], count: int) -> tuple[Integers, int]:
     """For items sorted by row: the flat place of each in a (count, width) table, and the width."""
     lengths = np.bincount(rows, minlength=count)

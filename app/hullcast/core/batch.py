@@ -6,7 +6,7 @@ from typing import Self, SupportsIndex, cast
 
 import numpy as np
 
-from hullcast.core.arrays import Floats, Integers, offsets
+from hullcast.core.arrays import Floats, Integers, offsets, picked_runs
 from hullcast.core.composition import Composition
 from hullcast.core.interruption import checkpoint
 from hullcast.core.material import Crystal
@@ -92,6 +92,31 @@ class CrystalBatch:
         atoms = slice(self.first_atoms[row], self.first_atoms[row + 1])
         cell = self.lattices[row].copy(), self.numbers[atoms], self.frac_coords[atoms].copy()
         return Crystal(*cell, self.orbits[row])
+
+    def subset(self, rows: Integers) -> Self:
+        """A copy that holds only these crystals, in this order."""
+        atoms, first_atoms = picked_runs(self.first_atoms, rows)
+        centres, first_centres = picked_runs(self.first_centres, rows)
+        owners = np.arange(len(rows)).repeat(np.diff(first_centres))
+        # Atoms and centres are numbered through the batch, so each crystal's numbers shift.
+        atom_shifts = first_atoms[:-1] - self.first_atoms[rows]
+        centre_shifts = first_centres[:-1] - self.first_centres[rows]
+        return type(self)(
+            [self.compositions[row] for row in rows],
+            [self.orbits[row] for row in rows],
+            self.lattices[rows],
+            self.strain_projectors[rows],
+            first_atoms,
+            first_centres,
+            self.numbers[atoms],
+            self.frac_coords[atoms],
+            self.atom_centres[atoms] + centre_shifts.repeat(np.diff(first_atoms)),
+            self.rotations[atoms],
+            self.centre_atoms[centres] + atom_shifts[owners],
+            owners,
+            self.orbit_sizes[centres],
+            self.site_projectors[centres],
+        )
 
     @property
     def atom_counts(self) -> Integers:

@@ -18,7 +18,7 @@ from hullcast.core.space_group import (
 from hullcast.discovery.ordering import orderings_of
 from hullcast.discovery.race import Trial
 from hullcast.discovery.structure_search import FormulaSearch, ranking_energy
-from hullcast.io.structures.writers import write_poscar, write_symmetric_cif
+from hullcast.io.structures.writers import write_symmetric_cif
 from hullcast.models.registry import Registry
 from hullcast.prediction.evaluation import Evaluation, evaluate
 from hullcast.prediction.plans import Plan
@@ -27,7 +27,6 @@ from hullcast.prediction.rows import stability_fields
 from hullcast.structures.matching import are_new
 from hullcast.structures.naming import type_name
 from hullcast.thermo.references import References
-from hullcast.thermo.stability import Verdict
 
 
 def judged(
@@ -50,7 +49,7 @@ def judged(
             found[place] = list(compress(own, are_new(end.trial.crystal for end in own)))
             lacking = max(limit - len(found[place]), 0)
             batches[place] = list(islice(waiting[place], lacking + bool(lacking)))
-    likely = [end for own in found for end in own[:limit] if end.verdict == "likely_stable"]
+    likely = [e for own in found for e in own[:limit] if e.table.verdict(e.row) == "likely_stable"]
     cells = [end.trial.crystal for end in likely]
     orderings = dict(zip(likely, orderings_of(cells, models.potential), strict=True))
     return [
@@ -65,10 +64,6 @@ class _Judged:
     table: Evaluation
     row: int
 
-    @property
-    def verdict(self) -> Verdict:
-        return self.table.verdict(self.row)
-
 
 def _evaluated(
     trials: Sequence[Trial], plan: Plan, references: References
@@ -78,8 +73,7 @@ def _evaluated(
         return
     table = evaluate([Material.of(trial.crystal) for trial in trials], plan, references)
     assert table.estimates
-    assert table.estimates.relaxed
-    for row, (trial, end) in enumerate(zip(trials, table.estimates.relaxed, strict=True)):
+    for row, (trial, end) in enumerate(zip(trials, table.relaxed, strict=True)):
         cell = _true_cell(end.crystal, TIGHT_SYMPREC)
         moved = trial._replace(crystal=cell, energy=float(table.estimates.energies[row]))
         yield _Judged(moved, table, row) if end.converged else None
@@ -105,11 +99,11 @@ def _structure(
 ) -> PredictedStructure:
     trial, table = end.trial, end.table
     cell, group = trial.crystal, table.space_groups[end.row] or 1
-    return PredictedStructure(
+    return PredictedStructure.of(
+        cell,
         **stability_fields(table, end.row)
         | {"formula": search.composition.as_written, "space_group": group},
         cif=write_symmetric_cif(cell),
-        poscar=write_poscar(cell),
         structure_type=type_name(cell, group, models.types.library, search.ranked, trial.kind),
         ordering=ordering,
     )

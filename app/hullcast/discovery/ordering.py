@@ -13,7 +13,7 @@ from hullcast.core.material import Crystal
 from hullcast.core.notation import in_writing_order
 from hullcast.core.space_group import primitive_cell, without_symmetry
 from hullcast.io.structures.sites import BOLTZMANN
-from hullcast.models.potentials import Potential
+from hullcast.models.potentials import PotentialModel
 from hullcast.prediction.results import Ordering
 from hullcast.relaxation.relax import RelaxedBatch, relax
 from hullcast.structures.shared_sites import Sharing, mixing_entropy, sharings, shuffled
@@ -24,7 +24,7 @@ _SHARE, _KELVIN = 0.02, 10.0
 _MOST_STEPS = 20
 
 
-def orderings_of(crystals: Sequence[Crystal], potential: Potential) -> list[Ordering | None]:
+def orderings_of(crystals: Sequence[Crystal], potential: PotentialModel) -> list[Ordering | None]:
     """For each relaxed cell, the pair that mixes most easily. None where no sites can be shared.
 
     The temperature is the energy that shuffling the pair costs, over the entropy that it gains.
@@ -46,7 +46,7 @@ def orderings_of(crystals: Sequence[Crystal], potential: Potential) -> list[Orde
 
 
 def _temperatures(
-    pairs: Sequence[tuple[Crystal, Sharing]], mixed: CrystalBatch, potential: Potential
+    pairs: Sequence[tuple[Crystal, Sharing]], mixed: CrystalBatch, potential: PotentialModel
 ) -> list[float]:
     """In K, for each ordered cell and the same cell with its pair of elements shuffled."""
     entropies = BOLTZMANN * np.array([mixing_entropy(*pair) for pair in pairs])

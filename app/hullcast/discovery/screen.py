@@ -97,10 +97,8 @@ def screen_formulas(
     for materials in _chunks(models, references, system, request):
         checkpoint()
         table = evaluate(materials, Plan.of(models.composition), references)
-        distances, chances = (
-            table.distances.values,
-            np.nan_to_num(table.distances.chances, nan=WITHHELD),
-        )
+        distances = table.distances.values
+        chances = np.nan_to_num(table.distances.chances, nan=WITHHELD)
         in_references = np.array([_is_in_references(table, row) for row in range(len(table))])
         # The references are DFT results too, though the list may lack them.
         is_new = ~in_references & np.array([not known.computed for known in table.known])

@@ -53,8 +53,7 @@ def searched(
         candidates, searches, judged(searches, plan, models, references, 1), strict=True
     ):
         answer = answer_after_search(candidate, best := best_of(structures), search)
-        fields = {name: getattr(answer, name) for name in Stability.model_fields}
-        structure = best if answer is best else None
-        fields |= {"structure": structure, "ordering": structure and structure.ordering}
-        answers.append(candidate.model_copy(update=fields | {"searched": True}))
+        cell = best if answer is best else None
+        found = {"searched": True, "structure": cell, "ordering": cell and cell.ordering}
+        answers.append(candidate.model_copy(update=dict(answer.recast(Stability)) | found))
     return answers

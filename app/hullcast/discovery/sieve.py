@@ -13,10 +13,7 @@ from hullcast.discovery.triage import Marks, Novelty, Summary, Triage, Triaged
 from hullcast.io.requests import TriageOptions
 from hullcast.models.registry import Registry
 from hullcast.prediction.cores import on_cores
-from hullcast.prediction.results import (
-    Failure,
-    RelaxedStructure,
-)
+from hullcast.prediction.results import Failure, RelaxedStructure
 from hullcast.thermo.hull import STABILITY_THRESHOLD, Hull
 from hullcast.thermo.references import References
 from hullcast.thermo.stability import FAVOURABLE
@@ -79,8 +76,8 @@ class Sieve:
         furthest = self.options.max_hull_distance
         # A verdict may follow DFT, where the predicted energy is known to lie too high.
         is_vouched_for = result.verdict in FAVOURABLE and furthest >= STABILITY_THRESHOLD
-        return Triaged(
-            **dict(result),
+        return result.recast(
+            Triaged,
             place=place,
             duplicate_of=None if lowest == place else lowest,
             novelty="known" if lowest in matches else _novelty(result),

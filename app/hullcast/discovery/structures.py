@@ -91,10 +91,8 @@ def settled_by_search(
         cells = _judged_within(symmetry, searches, plan, models, references, 1)
         for row, search, best in zip(rows, searches, map(best_of, cells), strict=True):
             answer = answer_after_search(formulas[row], best, search)
-            fields = {name: getattr(answer, name) for name in Stability.model_fields}
-            if answer is best:
-                fields["warnings"] = [*answer.warnings, UPPER_BOUND]
-            answers[row] = Stability(**fields | {"structure": best})
+            warnings = [*answer.warnings, UPPER_BOUND] if answer is best else answer.warnings
+            answers[row] = answer.recast(Stability, structure=best, warnings=warnings)
     return list(answers.values())
 
 

@@ -62,8 +62,7 @@ class Substituted(RelaxedStructure, Competitor):
         return ", ".join(f"{old} → {new}" for old, new in self.substitution.items())
 
     def _values(self) -> TableRow:
-        names = ("fraction", "mixing_energy_per_atom", "voltage")
-        more = {name: getattr(self, name) for name in names}
+        more = self._pick("fraction", "mixing_energy_per_atom", "voltage")
         return super()._values() | {"substitution": self.label, **more}
 
 
@@ -205,8 +204,8 @@ def _substituted(
             mixing = round((change - x * whole) / (1 - x * share), 6)
         if len(point.swaps) == len(vacant) == 1 and (charge := ION_CHARGES.get(vacant[0])):
             voltage = round(change / (x * share * charge), 4)
-    return Substituted(
-        **dict(best),
+    return best.recast(
+        Substituted,
         substitution={SYMBOLS[old]: SITE_NAMES[new] for old, new in point.swaps.items()},
         fraction=round(x, 6),
         mixing_energy_per_atom=mixing,

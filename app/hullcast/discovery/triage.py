@@ -96,9 +96,8 @@ class Triaged(RelaxedStructure, Competitor):
         )
 
     def _values(self) -> TableRow:
-        names = ("place", "is_stable", "duplicate_of", "novelty", "matches_known")
-        own = {name: getattr(self, name) for name in (*names, "survives")}
-        return super()._values() | own | ordering_columns(self.ordering)
+        names = ("place", "is_stable", "duplicate_of", "novelty", "matches_known", "survives")
+        return super()._values() | self._pick(*names) | ordering_columns(self.ordering)
 
 
 class Summary(Result):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hullcast.core.arrays import Floats
 from hullcast.core.batch import CrystalBatch
 from hullcast.core.errors import Notice
 from hullcast.core.material import Crystal, Material
@@ -18,15 +19,13 @@ COVERAGE = 0.9
 # In eV/atom. Widths are fitted on small errors, and overshoot for the strangest cells.
 _WIDEST_OF_A_CELL = 0.6
 
-Column = NDArray[np.float64]
-
 
 class LikelyGroups(NamedTuple):
     """The space groups that a formula's lowest polymorph may have, likeliest first."""
 
     numbers: NDArray[np.int64]  # (materials, 5)
-    probabilities: Column  # (materials, 5)
-    energies: Column  # (materials, 5), of which only the first `counts` are computed
+    probabilities: Floats  # (materials, 5)
+    energies: Floats  # (materials, 5), of which only the first `counts` are computed
     counts: NDArray[np.int64]
 
 
@@ -65,17 +64,17 @@ class Estimates:
     card: Card
     basis: Basis
     materials: Sequence[Material]
-    energies: Column
+    energies: Floats
     notices: list[list[Notice]]
     # The logarithm of an interval's width is a linear function of these.
     error_signals: Tensors = field(default_factory=dict)
     # The log-odds of being stable are a linear function of these, and of the hull distance.
     stability_signals: Tensors = field(default_factory=dict)
     # What is known to be wrong with a row, which adds to its half-width.
-    added_errors: Column | float = 0.0
-    hull_energies: Column | None = None
+    added_errors: Floats | float = 0.0
+    hull_energies: Floats | None = None
     likely_groups: LikelyGroups | None = None
-    relaxed: Sequence[RelaxedCell] | None = None
+    relaxed: Sequence[RelaxedCell] = ()
     # The cells that the energies are for.
     cells: CrystalBatch | None = None
     # Of disordered materials: those of all their orderings, in turn.
@@ -86,7 +85,7 @@ class Estimates:
     def calibration_key(self) -> str:
         return self.calibrated_as or self.basis
 
-    def half_widths(self, weights: Weights | None = None) -> Column:
+    def half_widths(self, weights: Weights | None = None) -> Floats:
         """Of the formation energy's interval, unless `weights` calibrate another."""
         if weights is None:
             weights = self.card.calibration.log_half_widths[self.calibration_key]
@@ -96,7 +95,7 @@ class Estimates:
         return np.asarray(usual * widening(self.notices) + self.added_errors)
 
 
-def weighted_sum(weights: Weights, signals: Tensors) -> Column:
+def weighted_sum(weights: Weights, signals: Tensors) -> Floats:
     """The weight named `constant` needs no signal."""
     terms = (
         weight if name == "constant" else weight * signals[name].astype(float)
@@ -105,6 +104,6 @@ def weighted_sum(weights: Weights, signals: Tensors) -> Column:
     return np.asarray(sum(terms), dtype=float)
 
 
-def rounded(energies: np.ndarray) -> Column:
+def rounded(energies: np.ndarray) -> Floats:
     """To a µeV, beyond which single precision has only noise."""
     return energies.astype(np.float64).round(6)

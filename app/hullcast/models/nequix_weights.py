@@ -24,7 +24,6 @@ ELEMENTS = 89
 # Features of each degree, from scalars to octupoles.
 CHANNELS = (128, 64, 32, 32)
 BESSEL_FUNCTIONS = 8
-RADIAL_WIDTH = 64
 # A layer's radial functions, of which there are up to 1,312, are mixtures of this many.
 RADIAL_RANK = 28
 

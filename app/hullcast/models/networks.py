@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from hullcast.core.arrays import Floats
 from hullcast.core.charge import can_be_neutral
 from hullcast.core.composition import Composition
 from hullcast.core.elements import WITH_STAND_INS
@@ -13,7 +14,7 @@ from hullcast.core.symmetry import CLASS_COUNTS, UNKNOWN_SYMMETRY
 from hullcast.features.descriptors import Tensors, featurize
 from hullcast.models import novelty
 from hullcast.models.cards import Basis
-from hullcast.models.estimates import Column, Estimates, LikelyGroups, rounded
+from hullcast.models.estimates import Estimates, LikelyGroups, rounded
 from hullcast.models.model import Model
 from hullcast.models.sessions import RunSizes
 
@@ -86,7 +87,7 @@ class CompositionNetwork(EnergyNetwork):
             ),
         )
 
-    def hull_energies(self, materials: Sequence[Material]) -> Column:
+    def hull_energies(self, materials: Sequence[Material]) -> Floats:
         """The learned hull at each material's composition, in eV/atom."""
         return rounded(
             self.run([Material(self.learnt_like(m.composition)) for m in materials])["hull_energy"]
@@ -129,7 +130,7 @@ class StructureNetwork(EnergyNetwork):
 class HullNetwork(Network):
     """Torlao and Fajardo's network, which gives a hull distance with no hull."""
 
-    def hull_distances(self, materials: Sequence[Material], energies: Column) -> Column:
+    def hull_distances(self, materials: Sequence[Material], energies: Floats) -> Floats:
         return self.run(materials, formation_energy=energies)["hull_distance"].astype(np.float64)
 
 

@@ -1,7 +1,6 @@
 """Potentials: networks that give a crystal's energy, forces and stress."""
 
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 
@@ -18,14 +17,8 @@ from hullcast.models.nequix_weights import graph_weights
 from hullcast.models.sessions import RunSizes
 
 
-class Potential(Protocol):
-    """Whatever gives energies, forces and stress."""
-
-    def respond(self, batch: CrystalBatch, rows: Integers | None = None) -> Response: ...
-
-
 class PotentialModel(Model):
-    """A `Potential` with a card."""
+    """Gives the energy, forces and stress of each crystal in a batch."""
 
     run_sizes = RunSizes(cpu=4_000, gpu=200_000, gpu_pays_from=1_500)  # bonds
 

@@ -58,7 +58,8 @@ def diagram_of(models: Registry, references: References, request: ScreenRequest)
     check_limit(count, _MOST_CANDIDATES, "The diagram", "candidates", "Lower max_subscript.")
     if not count:
         raise InputError("invalid_request", "No composition has so few atoms. Raise max_atoms.")
-    table = evaluate(list(map(Material, candidates)), Plan.of(models.composition), references)
+    compositions = list(candidates)
+    table = evaluate(list(map(Material, compositions)), Plan.of(models.composition), references)
     elements = [SYMBOLS[z] for z in in_writing_order(system)]
 
     def point(composition: Composition, energy: float, distance: float) -> Point:
@@ -76,27 +77,20 @@ def diagram_of(models: Registry, references: References, request: ScreenRequest)
     for phase, at in zip(known, hull, strict=True):
         distance = phase.formation_energy - at.energy
         where = point(phase.composition, phase.formation_energy, distance)
-        phases.append(
-            KnownPhase(**dict(where), is_stable=distance <= ON_HULL, estimated=phase.is_estimated)
-        )
+        is_stable = distance <= ON_HULL
+        phases.append(where.recast(KnownPhase, is_stable=is_stable, estimated=phase.is_estimated))
     stable = [phase for phase, shown in zip(known, phases, strict=True) if shown.is_stable]
     has_hull = bool(references.versions) and not table.hulls.has_gap.all()
     pairs = tie_lines(references, stable) if has_hull else []
     notices = {n.code: n for row in range(count) for n in hull_notices(table, row)}
     notices.pop("estimated_phase", None)  # each such phase is marked
+    energies, distances = table.energies.values, table.distances.values
     return Diagram(
         system=system_name(system),
         elements=elements,
         phases=phases,
         tie_lines=[(known.index(first), known.index(second)) for first, second in pairs],
-        candidates=list(
-            map(
-                point,
-                (material.composition for material in table.materials),
-                table.energies.values.tolist(),
-                table.distances.values.tolist(),
-            )
-        ),
+        candidates=list(map(point, compositions, energies.tolist(), distances.tolist())),
         warnings=list(notices.values()),
     )
 

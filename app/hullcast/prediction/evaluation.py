@@ -13,7 +13,7 @@ from hullcast.core.errors import WarningCode
 from hullcast.core.material import Material
 from hullcast.core.space_group import space_group_of
 from hullcast.core.symmetry import SYMMETRY_OF_SPACE_GROUP
-from hullcast.models.estimates import COVERAGE, Estimates
+from hullcast.models.estimates import COVERAGE, Estimates, RelaxedCell
 from hullcast.models.flags import EFFECTS, Effect, have
 from hullcast.prediction.energies import estimate
 from hullcast.prediction.known import Known, known_of
@@ -91,6 +91,11 @@ class Evaluation:
     def distances(self) -> Distances:
         return self.judgement.distances
 
+    @property
+    def relaxed(self) -> Sequence[RelaxedCell]:
+        """Where each cell ended. Empty where nothing was relaxed."""
+        return self.estimates.relaxed if self.estimates else ()
+
     def verdict(self, row: int) -> Verdict:
         distances, source = self.distances, self.sources[row]
         chance, half_width = float(distances.chances[row]), float(distances.half_widths[row])
@@ -116,7 +121,7 @@ class Evaluation:
     @cached_property
     def space_groups(self) -> list[int | None]:
         """Of what is answered for: the relaxed cell, or else the material as it was given."""
-        if ends := self.estimates and self.estimates.relaxed:
+        if ends := self.relaxed:
             return [next(iter(end.space_groups), 0) or space_group_of(end.crystal) for end in ends]
         return [material.symmetry.space_group for material in self.materials]
 
@@ -280,9 +285,9 @@ class Evaluation:
 
     def _computed_group(self, row: int) -> int | None:
         """The cell's own, unless DFT has computed only one that noise parts it from."""
-        if (ends := self.estimates and self.estimates.relaxed) and self.references.computed:
+        if self.relaxed and self.references.computed:
             phases = self.references.computed.of(self.materials[row].composition)
-            for group in ends[row].space_groups:
+            for group in self.relaxed[row].space_groups:
                 if any(phase.space_group == group for phase in phases):
                     return group
         return self.space_groups[row]

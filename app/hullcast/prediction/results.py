@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from http import HTTPStatus
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from hullcast.core.errors import ErrorCode, InputError, Notice
@@ -12,6 +14,8 @@ from hullcast.core.material import Crystal
 from hullcast.io.items import Source
 from hullcast.io.spreadsheet import headings_of, to_csv
 from hullcast.io.structures.poscar import list_poscar
+from hullcast.io.structures.sites import in_reduced_cell
+from hullcast.io.structures.writers import write_poscar
 from hullcast.models.cards import Basis, Card
 from hullcast.models.flags import EFFECTS, Effect
 from hullcast.thermo.hull import EnergySource, HullPoint
@@ -24,6 +28,7 @@ if TYPE_CHECKING:
 
 Interval = tuple[float, float]
 TableRow = dict[Any, object]
+ResultT = TypeVar("ResultT", bound="Result")
 
 # The merit of a withheld chance, which is below any other's.
 WITHHELD = -1.0
@@ -36,6 +41,8 @@ _STATUSES = {
     "job_unfinished": 409,
 }
 _UNUSABLE_INPUT = 422
+# Where a fresh result keeps its crystal. That is no field, so it is never compared or stored.
+_KEPT_CRYSTAL = "_crystal"
 # Where a table has these columns, a result's own values say the same or more.
 _ECHOED_COLUMNS = ("formula", "space_group")
 
@@ -46,6 +53,17 @@ def _is_none(value: object) -> bool:
 
 class Result(BaseModel):
     model_config = ConfigDict(frozen=True)
+
+    def recast(self, kind: type[ResultT], **changes: Any) -> ResultT:
+        """As another kind of result, with the fields that both kinds have and these changes."""
+        own, names = vars(self), kind.model_fields
+        result = kind(**{name: own[name] for name in own if name in names} | changes)
+        if _KEPT_CRYSTAL in own:
+            vars(result)[_KEPT_CRYSTAL] = own[_KEPT_CRYSTAL]
+        return result
+
+    def _pick(self, *names: str) -> TableRow:
+        return {name: getattr(self, name) for name in names}
 
 
 class RowResult(Result):
@@ -212,8 +230,7 @@ class Prediction(RowResult):
 
     def table_row(self) -> TableRow:
         last = {
-            "dft_formation_energy_per_atom": self.dft_formation_energy_per_atom,
-            "is_computed": self.is_computed,
+            **self._pick("dft_formation_energy_per_atom", "is_computed"),
             "computed_phases": None if self.computed is None else len(self.computed),
             "warning_codes": " ".join(notice.code for notice in self.warnings),
             "warnings": " ".join(notice.message for notice in self.warnings),
@@ -223,10 +240,7 @@ class Prediction(RowResult):
     def _values(self) -> TableRow:
         low, high = self.formation_energy_interval or (None, None)
         return {
-            "formula": self.formula,
-            "space_group": self.space_group,
-            "basis": self.basis,
-            "formation_energy_per_atom": self.formation_energy_per_atom,
+            **self._pick("formula", "space_group", "basis", "formation_energy_per_atom"),
             "formation_energy_low": low,
             "formation_energy_high": high,
             "model": self.model.name if self.model else None,
@@ -325,14 +339,10 @@ class Stability(Prediction):
         low, high = self.hull_distance_interval or (None, None)
         optional = ("predicted_formation_energy_per_atom", "entropy_temperature")
         return super()._values() | {
-            "verdict": self.verdict,
-            "energy_source": self.energy_source,
-            "energy_above_hull": self.energy_above_hull,
-            "hull_distance": self.hull_distance,
+            **self._pick("verdict", "energy_source", "energy_above_hull", "hull_distance"),
             "hull_distance_low": low,
             "hull_distance_high": high,
-            "hull_method": self.hull_method,
-            "probability_stable": self.probability_stable,
+            **self._pick("hull_method", "probability_stable"),
             "decomposition": in_words(self.decomposition),
             "in_references": self.reference is not None,
             "stability_margin": self.stability_margin,
@@ -369,7 +379,17 @@ class RelaxedStructure(Stability):
     def cell(self) -> Self:
         return self
 
+    @classmethod
+    def of(cls, crystal: Crystal, **fields: Any) -> Self:
+        """With the crystal's POSCAR. It keeps the crystal, to spare `crystal()` from parsing."""
+        result = cls(poscar=write_poscar(crystal), **fields)
+        vars(result)[_KEPT_CRYSTAL] = replace(crystal, orbits=None)
+        return result
+
     def crystal(self) -> Crystal:
+        """The POSCAR's atoms in their reduced cell, the same for a fresh result as a stored one."""
+        if kept := vars(self).get(_KEPT_CRYSTAL):
+            return in_reduced_cell(_as_in_poscar(kept))
         return next(list_poscar(self.poscar)).read().atoms
 
     def to_pymatgen(self) -> "Structure":
@@ -382,6 +402,15 @@ class RelaxedStructure(Stability):
 
         cell = self.to_pymatgen()
         return Atoms(cell.atomic_numbers, cell.cart_coords, cell=cell.lattice.matrix, pbc=True)
+
+
+def _as_in_poscar(crystal: Crystal) -> Crystal:
+    """Right-handed, grouped by element and rounded, as `write_poscar` has it."""
+    sign, numbers = np.sign(np.linalg.det(crystal.lattice)), crystal.numbers.tolist()
+    order = np.argsort([numbers.index(z) for z in numbers], stable=True)
+    lattice = [[round(x, 8) + 0.0 for x in row] for row in (sign * crystal.lattice).tolist()]
+    coords = ((sign * crystal.frac_coords[order]).round(8) % 1.0).round(8)
+    return Crystal(np.array(lattice), crystal.numbers[order], coords)
 
 
 class Ordering(Result):

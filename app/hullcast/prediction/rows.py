@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from hullcast.core.symmetry import space_group_symbol
-from hullcast.io.structures.writers import write_cif, write_poscar
+from hullcast.io.structures.writers import write_cif
 from hullcast.prediction.evaluation import Evaluation
 from hullcast.prediction.notices import dft_notices, stability_notices
 from hullcast.prediction.results import (
@@ -83,20 +83,16 @@ def stability_fields(table: Evaluation, row: int) -> Fields:
     return fields
 
 
-def relaxed_fields(table: Evaluation, row: int) -> Fields:
+def relaxed_structure(table: Evaluation, row: int) -> RelaxedStructure:
+    fields = stability_fields(table, row)
     if each := table.orderings:
         count = len(each) // len(table)
-        own = (RelaxedStructure(**relaxed_fields(each, row * count + n)) for n in range(count))
+        own = (relaxed_structure(each, row * count + n) for n in range(count))
         orderings = sorted(own, key=lambda ordering: ordering.formation_energy_per_atom)
         lowest = {name: getattr(orderings[0], name) for name in ("relaxation", "cif", "poscar")}
-        return stability_fields(table, row) | lowest | {"orderings": orderings}
-    assert table.estimates
-    assert table.estimates.relaxed
-    crystal = table.estimates.relaxed[row].crystal
-    return stability_fields(table, row) | {
-        "cif": write_cif(crystal),
-        "poscar": write_poscar(crystal),
-    }
+        return RelaxedStructure(**fields | lowest, orderings=orderings)
+    crystal = table.relaxed[row].crystal
+    return RelaxedStructure.of(crystal, cif=write_cif(crystal), **fields)
 
 
 def _common_fields(table: Evaluation, row: int) -> Fields:
@@ -143,9 +139,9 @@ def _reference_entry(table: Evaluation, row: int) -> ReferenceEntry:
 
 
 def _relaxation(table: Evaluation, row: int) -> Relaxation | None:
-    if table.estimates is None or table.estimates.relaxed is None:
+    if not table.relaxed:
         return None
-    end, space_group = table.estimates.relaxed[row], table.space_groups[row]
+    end, space_group = table.relaxed[row], table.space_groups[row]
     given, relaxed = (cell.volume / len(cell.numbers) for cell in (end.given, end.crystal))
     return Relaxation(
         converged=end.converged,

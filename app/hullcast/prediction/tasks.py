@@ -15,7 +15,7 @@ from hullcast.models.registry import Registry
 from hullcast.prediction.evaluation import Evaluation, evaluate
 from hullcast.prediction.plans import Plan, check_stand_ins, choose_plan, unsuitable
 from hullcast.prediction.results import FormationEnergy, Prediction, RelaxedStructure
-from hullcast.prediction.rows import formation_energy_fields, relaxed_fields
+from hullcast.prediction.rows import formation_energy_fields, relaxed_structure
 from hullcast.thermo.references import References
 
 ResultT_co = TypeVar("ResultT_co", bound=Prediction, covariant=True)
@@ -105,7 +105,7 @@ class RelaxationTask(Task[RelaxedStructure]):
         return plan
 
     def results(self, table: Evaluation) -> Iterable[RelaxedStructure]:
-        return (RelaxedStructure(**relaxed_fields(table, row)) for row in range(len(table)))
+        return (relaxed_structure(table, row) for row in range(len(table)))
 
 
 class OrderedRelaxationTask(RelaxationTask):

@@ -109,8 +109,7 @@ def as_reactant(material: Stability, diagram: "PhaseDiagram") -> tuple[Reactant,
             f"{high:.3f} eV/atom. The answer is for the middle of that."
         )
         notices.append(Notice(code="predicted_energy", message=message))
-    fields = {name: value for name, value in material if name in Reactant.model_fields}
-    return Reactant(**fields, treatment=treatment), notices
+    return material.recast(Reactant, treatment=treatment), notices
 
 
 def products(diagram: "PhaseDiagram", mixture: pymatgen.core.Composition) -> list[Product]:

@@ -9,7 +9,7 @@ from hullcast.core.interruption import checkpoint
 from hullcast.core.material import Crystal
 from hullcast.core.space_group import more_symmetric, space_group_of
 from hullcast.models.estimates import RelaxedCell
-from hullcast.models.potentials import Potential
+from hullcast.models.potentials import PotentialModel
 from hullcast.relaxation.starting_cells import relax_cells
 
 # In Å: how far noise may have moved an atom of a relaxed cell, and of one as it was given. Where
@@ -24,7 +24,7 @@ _NOISE_GAIN, _UNDONE_GAIN = 0.003, 0.0005
 _LAST_MONOCLINIC = 15
 
 
-def without_noise(ends: Sequence[RelaxedCell], potential: Potential) -> list[RelaxedCell]:
+def without_noise(ends: Sequence[RelaxedCell], potential: PotentialModel) -> list[RelaxedCell]:
     """Each as the most symmetric crystal that it nearly is, where that lies about as low."""
     ends = list(ends)
     rows = [row for row, end in enumerate(ends) if end.converged and not end.space_groups]

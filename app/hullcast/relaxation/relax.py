@@ -9,8 +9,10 @@ import numpy as np
 from hullcast.core.arrays import Floats, Integers, Mask
 from hullcast.core.batch import CrystalBatch
 from hullcast.core.limits import RELAXATION_STEPS
+from hullcast.core.material import Crystal
 from hullcast.features.radii import COLLAPSED_PACKING, sphere_volumes
-from hullcast.models.potentials import Potential
+from hullcast.models.estimates import RelaxedCell
+from hullcast.models.potentials import PotentialModel
 from hullcast.relaxation.lbfgs import Lbfgs
 
 FORCE_TOLERANCE = 0.05  # eV/Å on any atom
@@ -39,6 +41,13 @@ class RelaxedBatch:
     steps: Integers
     statuses: Integers
 
+    def cell(self, row: int, given: Crystal) -> RelaxedCell:
+        """One crystal's outcome, with the cell that it was `given` as."""
+        energy, shift = float(self.energies[row]), float(self.dft_shifts[row])
+        spread, change = float(self.spreads[row]), energy + shift - float(self.start_energies[row])
+        steps, converged = int(self.steps[row]), bool(self.statuses[row] == Status.CONVERGED)
+        return RelaxedCell(given, self.batch[row], energy, shift, spread, change, steps, converged)
+
 
 # Sees the step's number and where the crystals have got to, and says which to give up, if any.
 Prune = Callable[[int, RelaxedBatch], Mask | None]
@@ -46,7 +55,7 @@ Prune = Callable[[int, RelaxedBatch], Mask | None]
 
 def relax(
     batch: CrystalBatch,
-    potential: Potential,
+    potential: PotentialModel,
     prune: Prune | None = None,
     *,
     most_steps: Integers | int = RELAXATION_STEPS,
@@ -58,7 +67,6 @@ def relax(
     One has converged when its forces are within `tolerance`, in eV/Å, or when the rest of the way
     is expected to gain less than `negligible_fall`, in eV/atom.
 
-    >>> from hullcast.core.material import Crystal
     >>> from hullcast.models.registry import Registry
     >>> iron = Crystal(3.0 * np.eye(3), np.array([26, 26]), np.array([[0, 0, 0], [0.5] * 3]))
     >>> relaxed = relax(CrystalBatch.of([iron]), Registry().potential)

@@ -22,7 +22,7 @@ from hullcast.core.space_group import (
     symmetrized,
 )
 from hullcast.models.estimates import RelaxedCell
-from hullcast.models.potentials import Potential
+from hullcast.models.potentials import PotentialModel
 from hullcast.relaxation.relax import Status, relax
 from hullcast.relaxation.starting_cells import is_jammed
 
@@ -47,7 +47,7 @@ _DISTORTED_SYMPREC = 0.04
 
 
 def follow_soft_modes(
-    ends: Sequence[RelaxedCell], potential: Potential, work: int = FULL_WORK
+    ends: Sequence[RelaxedCell], potential: PotentialModel, work: int = FULL_WORK
 ) -> list[RelaxedCell]:
     """Each as the crystal that it ends as. One that gains too little stays as it was.
 
@@ -62,17 +62,14 @@ def follow_soft_modes(
         rows, batch = np.array([row for row, _ in cells]), CrystalBatch.of(c for _, c in cells)
         rested = relax(batch, potential, most_steps=_MOST_STEPS, tolerance=_REST_TOLERANCE)
         for place, row in enumerate(rows if turn else ()):
-            if (gain := ends[row].energy - float(rested.energies[place])) > 0:
-                shift = float(rested.dft_shifts[place])
-                ends[row] = ends[row]._replace(
-                    crystal=rested.batch[place],
-                    energy=float(rested.energies[place]),
-                    dft_shift=shift,
-                    spread=float(rested.spreads[place]),
-                    energy_change=ends[row].energy_change - gain + shift - ends[row].dft_shift,
-                    steps=ends[row].steps + int(rested.steps[place]),
-                    soft_mode_gain=(ends[row].soft_mode_gain or 0.0) + gain,
-                    space_groups=(),
+            before = ends[row]
+            after = rested.cell(place, before.given)
+            if (gain := before.energy - after.energy) > 0:
+                ends[row] = after._replace(
+                    energy_change=before.energy_change - gain + after.dft_shift - before.dft_shift,
+                    steps=before.steps + after.steps,
+                    converged=True,
+                    soft_mode_gain=(before.soft_mode_gain or 0.0) + gain,
                 )
         repeats = [_repeats(cell, work) for _, cell in cells]
         places = np.flatnonzero([bool(own) and turn < _MOST_ROUNDS for own in repeats])
@@ -89,7 +86,7 @@ def _lower_cells(
     cells: Sequence[tuple[Crystal, list[int]]],
     rows: Integers,
     energies: Floats,
-    potential: Potential,
+    potential: PotentialModel,
 ) -> Iterator[tuple[int, Crystal]]:
     """For each of the `rows`, the lowest distortions of its cells that are worth taking."""
     places = []
@@ -116,7 +113,9 @@ def _lower_cells(
             yield row, _smallest(ends[end][0], _DISTORTED_SYMPREC)
 
 
-def _phonons(cells: Sequence[tuple[Crystal, list[int]]], potential: Potential) -> Iterator[Any]:
+def _phonons(
+    cells: Sequence[tuple[Crystal, list[int]]], potential: PotentialModel
+) -> Iterator[Any]:
     """Each cell's `Phonopy`, with force constants from so many repeats of its axes."""
     # The potential runs on several cells' displacements at once, so it reads ahead.
     phonons, ahead = tee(_displaced_phonon(*cell) for cell in cells)
@@ -153,7 +152,7 @@ def _displaced_cells(phonon: Any) -> Iterator[Crystal]:
         yield symmetrized(Crystal(lattice, numbers, coords), _PROBE / 10)
 
 
-def _forces_on_atoms(crystals: Iterable[Crystal], potential: Potential) -> Iterator[Floats]:
+def _forces_on_atoms(crystals: Iterable[Crystal], potential: PotentialModel) -> Iterator[Floats]:
     """For each crystal, (atoms, 3) in eV/Å."""
     for batch in CrystalBatch.parts_of(crystals):
         forces = potential.respond(batch).forces[batch.atom_centres]

@@ -12,8 +12,8 @@ from hullcast.core.neighbours import bonds_of, nearest_neighbours
 from hullcast.core.space_group import symmetrized
 from hullcast.features.radii import COLLAPSED_PACKING, covalent_radii, packing
 from hullcast.models.estimates import RelaxedCell
-from hullcast.models.potentials import Potential
-from hullcast.relaxation.relax import FORCE_TOLERANCE, Status, relax
+from hullcast.models.potentials import PotentialModel
+from hullcast.relaxation.relax import Status, relax
 
 # Real crystals lie between these packings, but for a few molecular ones.
 _SPARSE_PACKING, _CROWDED_PACKING = 0.15, 2.0
@@ -25,64 +25,47 @@ _ROOMY_SCALES = (1.15, 1.6)
 
 def relax_cells(
     crystals: Sequence[Crystal],
-    potential: Potential,
+    potential: PotentialModel,
     may_move: np.ndarray | bool = True,
     *,
-    tolerance: float = FORCE_TOLERANCE,
     negligible_fall: float = 0.0,
 ) -> list[RelaxedCell]:
     """Those that may not move, and those that collapse, are scored as they start."""
-    given = list(map(symmetrized, crystals))
+    if not (given := list(map(symmetrized, crystals))):
+        return []
     allowed = np.broadcast_to(may_move, len(given)) * RELAXATION_STEPS
-    starts = [_at_usual_density(c) if n else c for c, n in zip(given, allowed, strict=True)]
+    scales = np.array([_usual_scale(c) if n else 1.0 for c, n in zip(given, allowed, strict=True)])
+    batch = CrystalBatch.of(given)
+    starts = batch.scaled(scales)
     ends: dict[int, RelaxedCell] = {}
 
     def advance(rows: Integers, most_steps: Integers | int) -> tuple[Integers, Integers]:
-        """Gives the rows that jammed, and those that collapsed."""
+        """Relaxes some rows, and gives those that jammed, and those that collapsed."""
         if not len(rows):
             return rows, rows
-        batch = CrystalBatch.of(starts[row] for row in rows)
-        relaxed = relax(
-            batch,
-            potential,
-            most_steps=most_steps,
-            tolerance=tolerance,
-            negligible_fall=negligible_fall,
-        )
-        has_moved = np.broadcast_to(most_steps, len(rows)) > 0
-        changes = relaxed.energies + relaxed.dft_shifts - relaxed.start_energies
-        for place, row in enumerate(rows.tolist()):
-            ends[row] = RelaxedCell(
-                given[row],
-                relaxed.batch[place],
-                float(relaxed.energies[place]),
-                float(relaxed.dft_shifts[place]),
-                float(relaxed.spreads[place]),
-                float(changes[place]),
-                int(relaxed.steps[place]),
-                converged=bool(relaxed.statuses[place] == Status.CONVERGED and has_moved[place]),
-            )
-        has_collapsed = (relaxed.statuses == Status.COLLAPSED) & has_moved
-        return rows[is_jammed(relaxed.batch) & has_moved & ~has_collapsed], rows[has_collapsed]
+        part = starts.subset(rows)
+        relaxed = relax(part, potential, most_steps=most_steps, negligible_fall=negligible_fall)
+        is_held = np.broadcast_to(most_steps, len(rows)) == 0
+        relaxed.statuses[is_held] = Status.UNCONVERGED
+        ends.update({row: relaxed.cell(at, given[row]) for at, row in enumerate(rows.tolist())})
+        has_collapsed = relaxed.statuses == Status.COLLAPSED
+        return rows[is_jammed(relaxed.batch) & ~is_held & ~has_collapsed], rows[has_collapsed]
 
     jammed, collapsed = advance(np.arange(len(given)), allowed)
     for row in jammed:
         scale = np.clip(_ROOMY_CONTACT / _closest_contact(starts[row]), *_ROOMY_SCALES)
-        starts[row] = starts[row].scaled(scale)
-    # A collapsed cell's energy is the potential's fantasy.
+        starts.lattices[row] *= scale
+    # A collapsed cell's energy means nothing, since the potential has learnt no such cell.
     collapsed = np.concatenate([collapsed, *advance(jammed, RELAXATION_STEPS)])
     advance(collapsed, 0)
     for row in collapsed.tolist():
         ends[row] = ends[row]._replace(has_collapsed=True)
 
     # Any scaling is part of the change that the user sees.
-    scaled = [
-        row
-        for row, (crystal, start) in enumerate(zip(given, starts, strict=True))
-        if start is not crystal and packing(crystal) < COLLAPSED_PACKING
-    ]
-    if scaled:
-        before = potential.respond(CrystalBatch.of(given[row] for row in scaled))
+    is_scaled = (starts.lattices != batch.lattices).any(axis=(1, 2))
+    scaled = np.flatnonzero(is_scaled).tolist()
+    if scaled := [row for row in scaled if packing(given[row]) < COLLAPSED_PACKING]:
+        before = potential.respond(batch.subset(np.array(scaled)))
         for row, energy in zip(scaled, (before.energies + before.dft_shifts).tolist(), strict=True):
             end = ends[row]
             ends[row] = end._replace(energy_change=end.energy + end.dft_shift - energy)
@@ -97,16 +80,18 @@ def is_jammed(batch: CrystalBatch) -> np.ndarray:
 
 def uncrowded(crystal: Crystal) -> Crystal:
     """In a cell far denser than any crystal, a potential knows nothing."""
-    crowding = packing(crystal) / _CROWDED_PACKING
-    return crystal.scaled(crowding ** (1 / 3)) if crowding > 1 else crystal
+    return crystal.scaled(_uncrowding_scale(crystal))
 
 
-def _at_usual_density(crystal: Crystal) -> Crystal:
-    """In a cell so sparse that no atoms touch, a potential feels no force."""
+def _uncrowding_scale(crystal: Crystal) -> float:
+    return float(max(packing(crystal) / _CROWDED_PACKING, 1) ** (1 / 3))
+
+
+def _usual_scale(crystal: Crystal) -> float:
+    """The factor for its lengths. Where no atoms touch, a potential would feel no force."""
     if packing(crystal) >= _SPARSE_PACKING:
-        return uncrowded(crystal)
-    scale = _LOOSEST_CONTACT / _closest_contact(crystal)
-    return crystal.scaled(scale) if scale < 1 else crystal
+        return _uncrowding_scale(crystal)
+    return min(_LOOSEST_CONTACT / _closest_contact(crystal), 1.0)
 
 
 def _closest_contact(crystal: Crystal) -> float:

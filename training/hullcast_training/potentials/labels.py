@@ -13,7 +13,7 @@ from hullcast.core.neighbours import bonds_of
 from hullcast.core.space_group import symmetrized
 from hullcast.features.frames import bond_offsets
 from hullcast.features.radii import packing
-from hullcast.models.potentials import Potential
+from hullcast.models.potentials import PotentialModel
 from hullcast.relaxation.relax import relax
 from hullcast.relaxation.starting_cells import uncrowded
 from hullcast.thermo.mp2020 import mp2020_corrections
@@ -59,8 +59,8 @@ class Labelled(NamedTuple):
 
 def labelled_batches(
     substitutions: Substitutions,
-    teacher: Potential,
-    scout: Potential,
+    teacher: PotentialModel,
+    scout: PotentialModel,
     centres: int,
     rng: np.random.Generator,
 ) -> Iterator[Labelled]:
@@ -76,7 +76,7 @@ def labelled_batches(
 
 
 def _handful(
-    substitutions: Substitutions, scout: Potential, rng: np.random.Generator
+    substitutions: Substitutions, scout: PotentialModel, rng: np.random.Generator
 ) -> list[tuple[Draw, int]]:
     """Shuffled, with their numbers of centres. Half lie at or beside minima."""
     starts = CrystalBatch.of(
@@ -109,7 +109,7 @@ def _handful(
     return [(draws[row], counts[row]) for row in rng.permutation(np.flatnonzero(is_sound))]
 
 
-def _labelled(draws: list[Draw], teacher: Potential) -> Labelled:
+def _labelled(draws: list[Draw], teacher: PotentialModel) -> Labelled:
     cells = CrystalBatch.of(draw.crystal for draw in draws)
     dft_energies, own_energies, own_virials = np.array([draw[1:] for draw in draws]).T
     energies, _, _, forces, virials, _ = teacher.respond(cells)
