@@ -6,6 +6,7 @@ import pytest
 from ase.build import bulk
 
 import hullcast
+from hullcast.thermo.stability import FAVOURABLE
 from support.environment import shared
 from support.structures import codes, structure_of
 
@@ -34,11 +35,24 @@ def test_no_verdict_contradicts_the_list(fetched, phases):
     assert {answer.energy_source for answer in answers} >= {"reference", "computed"}
     distances = [answer.energy_above_hull for answer in answers]
     assert np.isclose(distances, lowest.energy_above_hull, atol=1e-3).mean() > 0.995
+    # The list's distances near a suspect row count from that row, so they may be contradicted.
+    pairs = zip(answers, lowest.energy_above_hull, strict=True)
+    sound = [(a.verdict, listed) for a, listed in pairs if "suspect_reference" not in codes(a)]
+    assert len(sound) > 1950
+    for verdict, listed in sound:
+        assert verdict in (("stable", "nearly_stable") if listed <= 0.025 else ("unstable",))
+        assert (verdict == "stable") == (listed <= 1e-6)
 
 
 def test_a_reaction_uses_the_computed_energy(fetched):
     reactant, _ = fetched.react("Li6PS5Cl", "Li").reactants
     assert reactant.hull_distance == pytest.approx(0.082, abs=1e-3)
+    # That one is moved down to the hull, so only a stable one's own energy shows in a reaction.
+    found = fetched.react("Fe3O4", "Li")
+    assert found.reactants[0].energy_source == "computed"
+    assert found.reactions[0].equation == "Fe3O4 + 8 Li -> 4 Li2O + 3 Fe"
+    before, after = (fetched.predict_ehull(f).formation_energy_per_atom for f in ("Fe3O4", "Li2O"))
+    assert found.reaction_energy == pytest.approx((12 * after - 7 * before) / 15, abs=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -77,6 +91,8 @@ def test_uncharged_atoms_earn_no_verdict_by_any_route(public_predictor, formula)
     assert "trapped_molecules" in codes(again)
     assert found.structures[0].verdict == "withheld"
     assert (public_predictor.predict_ehull(formula).probability_stable or 0) < 0.35
+    assert public_predictor.relax(found.structures[0].poscar).verdict == "withheld"
+    assert found.verdict not in FAVOURABLE
 
 
 @pytest.mark.parametrize("formula", ["NaN3", "CsI3", "BaN3Cl"])
@@ -98,10 +114,17 @@ def test_structures_that_are_sent_back_keep_their_verdicts(public_predictor):
 
 
 def test_a_screens_rows_never_mix_a_cells_energy_with_a_formulas_chance(fetched):
-    for row in fetched.screen("La-Ni-O").candidates:
+    rows = fetched.screen("La-Ni-O").candidates
+    assert {row.basis for row in rows if row.searched} == {"structure", "formula"}
+    for row in rows:
         assert row.hull_distance < 0.3 or (row.probability_stable or 0) < 0.05
-        if row.structure:
-            assert row.probability_stable == row.structure.probability_stable
+        source = row.structure or fetched.predict_ehull(row.formula)
+        assert row.basis == source.basis
+        assert row.hull_distance == pytest.approx(source.hull_distance, abs=1e-5)
+        if row.searched and not row.structure:  # a search that finds nothing lowers the chance
+            assert row.probability_stable < source.probability_stable
+        else:
+            assert row.probability_stable == pytest.approx(source.probability_stable, abs=1e-4)
 
 
 def test_a_screen_finds_no_false_salt(public_predictor):
@@ -110,8 +133,10 @@ def test_a_screen_finds_no_false_salt(public_predictor):
         assert abs(best.hull_distance) < 0.012
     caesium = public_predictor.relax(bulk("Cs"))
     assert abs(caesium.formation_energy_per_atom) < 0.05
-    mixed = public_predictor.predict_structures("KNaBr2", limit=1).structures[0]
-    assert mixed.hull_distance > 0
+    # Mixed alkali bromides lie above the hull of the plain salts.
+    candidates = public_predictor.screen("K-Na-Br", structures=3).candidates
+    assert "KNaBr2" in [row.formula for row in candidates if row.structure]
+    assert all(row.hull_distance > 0 for row in candidates if row.structure)
 
 
 def test_the_learned_hull_says_on_or_below():
