@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from hullcast.core.arrays import Floats
 from hullcast.core.elements import SYMBOLS
 from hullcast.core.notation import in_writing_order, write_formula
 
@@ -68,7 +69,7 @@ class Composition:
 
 def element_lists(
     compositions: Sequence[Composition],
-) -> tuple[NDArray[np.int32], NDArray[np.float64]]:
+) -> tuple[NDArray[np.int32], Floats]:
     """Atomic numbers and atomic fractions, a row each, padded with zeros to the longest."""
     lengths = np.array([len(composition.numbers) for composition in compositions])
     is_used = np.arange(lengths.max()) < lengths[:, None]

@@ -114,6 +114,10 @@ def quote(text: object) -> str:
     return repr(text if len(text) <= _QUOTED_CHARACTERS else text[:_QUOTED_CHARACTERS] + "…")
 
 
+def references_error(detail: str) -> InputError:
+    return InputError("invalid_references", detail)
+
+
 def check_limit(amount: int, limit: int, subject: str, unit: str, remedy: str) -> None:
     if amount > limit:
         detail = f"{subject} has {amount:,} {unit}, and the limit is {limit:,}. {remedy}"

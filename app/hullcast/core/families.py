@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from hullcast.core.arrays import Floats, Mask
 from hullcast.core.composition import Composition, element_lists
 from hullcast.core.elements import ATOMIC_NUMBERS
 
 
-def _members(symbols: str) -> NDArray[np.bool_]:
+def _members(symbols: str) -> Mask:
     """By atomic number."""
     return np.isin(np.arange(len(ATOMIC_NUMBERS) + 1), [ATOMIC_NUMBERS[s] for s in symbols.split()])
 
@@ -31,7 +31,7 @@ def families(compositions: Sequence[Composition]) -> dict[str, np.ndarray]:
     }
 
 
-def magnetic_shares(compositions: Sequence[Composition]) -> NDArray[np.float64]:
+def magnetic_shares(compositions: Sequence[Composition]) -> Floats:
     """The atomic fraction of Mn, Fe, Co and Ni in oxides and fluorides.
 
     Their energies depend on an order of spins, which no model here sees.

@@ -7,7 +7,6 @@ still level with a k-d tree at the largest cell that is allowed.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hullcast.core.arrays import Floats, Integers
 from hullcast.core.batch import CrystalBatch
@@ -125,9 +124,7 @@ def _list_bonds(
     return count
 
 
-def nearest_neighbours(
-    crystal: Crystal, count: int, centres: NDArray[np.int64]
-) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+def nearest_neighbours(crystal: Crystal, count: int, centres: Integers) -> tuple[Integers, Floats]:
     """Sites (centres, count) and vectors (centres, count, 3) of the nearest, nearest first."""
     volume_per_atom = crystal.volume / len(crystal.numbers)
     # A slab's vacuum says nothing of its density, so start no wider than a sparse solid needs.
@@ -141,10 +138,10 @@ def nearest_neighbours(
         radius *= 1.5
 
 
-def _surroundings(
-    crystal: Crystal, radius: float
-) -> tuple[NDArray[np.float64], Any, NDArray[np.int64]]:
+def _surroundings(crystal: Crystal, radius: float) -> tuple[Floats, Any, Integers]:
     """The cell's atoms, a tree of all images within `radius` of the cell, and each image's site."""
+    from scipy.spatial import cKDTree  # takes half a second, which formulas need not wait for
+
     coords = crystal.frac_coords % 1.0
     margins = radius * np.linalg.norm(np.linalg.inv(crystal.lattice), axis=0)
     reach = np.ceil(margins).astype(int)
@@ -155,10 +152,5 @@ def _surroundings(
     )
     *shifts, sites = np.nonzero(a[:, None, None] & (b[:, None] & c))
     images = (coords - reach)[sites] + np.transpose(shifts)
-    return coords @ crystal.lattice, _tree(images @ crystal.lattice), sites
-
-
-def _tree(points: NDArray[np.float64]) -> Any:
-    from scipy.spatial import cKDTree  # takes half a second, which formulas need not wait for
-
-    return cKDTree(points, _LEAF_SIZE, balanced_tree=False, compact_nodes=False)
+    tree = cKDTree(images @ crystal.lattice, _LEAF_SIZE, balanced_tree=False, compact_nodes=False)
+    return coords @ crystal.lattice, tree, sites

@@ -37,10 +37,8 @@ class Competitor(Stability):
         return self.verdict == "withheld", self.is_outcompeted, *super().rank
 
     def _values(self) -> TableRow:
-        return super()._values() | {
-            "joint_hull_distance": self.joint_hull_distance,
-            "joint_decomposition": in_words(self.joint_decomposition),
-        }
+        products = {"joint_decomposition": in_words(self.joint_decomposition)}
+        return super()._values() | self._pick("joint_hull_distance") | products
 
 
 CompetitorT = TypeVar("CompetitorT", bound=Competitor)

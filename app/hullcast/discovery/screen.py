@@ -14,18 +14,10 @@ from hullcast.core.interruption import checkpoint
 from hullcast.core.limits import SCREEN_COMPOSITIONS
 from hullcast.core.material import Material
 from hullcast.core.symmetry import space_group_symbol
+from hullcast.discovery import ranking
 from hullcast.discovery.compositions import Candidates
 from hullcast.discovery.joint_hull import with_joint_hull
-from hullcast.discovery.ranking import (
-    NO_CUTOFFS,
-    ChanceCutoffs,
-    Quotas,
-    Standing,
-    kept,
-    listed,
-    next_searches,
-    pools,
-)
+from hullcast.discovery.ranking import NO_CUTOFFS, ChanceCutoffs, Quotas, Standing
 from hullcast.discovery.results import Candidate, LikelySpaceGroup, Screen
 from hullcast.discovery.searches import SEARCHES_AT_ONCE, can_search, searched
 from hullcast.io.requests import ScreenOptions, ScreenRequest
@@ -61,7 +53,7 @@ def screen_system(models: Registry, references: References, request: ScreenReque
     system = read_system(request.system)
     evaluated, matched, contenders = screen_formulas(models, references, request)
     quotas, searches = Quotas(request.limit, request.structures), 0
-    while places := next_searches(_standings(contenders), quotas):
+    while places := ranking.next_searches(_standings(contenders), quotas):
         searches += len(places)
         for start in range(0, len(places), SEARCHES_AT_ONCE):
             part = places[start : start + SEARCHES_AT_ONCE]
@@ -69,7 +61,7 @@ def screen_system(models: Registry, references: References, request: ScreenReque
             for place, contender in zip(part, after, strict=True):
                 matched += contender.standing.is_listed - contenders[place].standing.is_listed
                 contenders[place] = contender
-        contenders.sort(key=_rank)
+        contenders.sort(key=lambda contender: contender.standing.rank)
     contenders = on_joint_hull(contenders, references)
     return Screen(
         system=system_name(system),
@@ -77,7 +69,9 @@ def screen_system(models: Registry, references: References, request: ScreenReque
         evaluated=evaluated,
         matched=matched,
         searched=searches,
-        candidates=[contenders[p].candidate for p in listed(_standings(contenders), request.limit)],
+        candidates=[
+            contenders[p].candidate for p in ranking.listed(_standings(contenders), request.limit)
+        ],
     )
 
 
@@ -110,7 +104,7 @@ def screen_formulas(
         best = (
             order[(is_member & (chances >= cutoff))[order]][:quota]
             for is_member, cutoff, quota in zip(
-                pools(*columns), cutoffs, quotas.by_pool, strict=True
+                ranking.pools(*columns), cutoffs, quotas.by_pool, strict=True
             )
         )
         for row in np.unique(np.concatenate(list(best))).tolist():
@@ -118,8 +112,8 @@ def screen_formulas(
             kinds = (bool(column[row]) for column in columns)
             standing = Standing(float(chances[row]), candidate.hull_distance, *kinds)
             contenders.append(Contender(standing, candidate))
-        contenders.sort(key=_rank)
-        places, raised = kept(_standings(contenders), quotas)
+        contenders.sort(key=lambda contender: contender.standing.rank)
+        places, raised = ranking.kept(_standings(contenders), quotas)
         contenders, cutoffs = [contenders[p] for p in places], tuple(map(max, cutoffs, raised))
     return FormulaScreen(evaluated, matched, contenders)
 
@@ -182,12 +176,8 @@ def _chunks(
         yield chunk
 
 
-def _rank(contender: Contender) -> tuple[float, float]:
-    return contender.standing.rank
-
-
 def _standings(contenders: Sequence[Contender]) -> list[Standing]:
-    return [contender.standing for contender in contenders]
+    return [standing for standing, _ in contenders]
 
 
 def _within_limits(

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hullcast.core.arrays import Integers
 from hullcast.core.material import Crystal
 from hullcast.core.neighbours import nearest_neighbours
 from hullcast.core.space_group import site_orbits
@@ -29,7 +30,7 @@ class Graph(NamedTuple):
     cutoffs: NDArray[np.float32]
 
 
-def crystal_graph(crystal: Crystal, orbits: NDArray[np.int64] | None = None) -> Graph:
+def crystal_graph(crystal: Crystal, orbits: Integers | None = None) -> Graph:
     """The graph of one atom for each orbit label. By default, of exactly equivalent atoms."""
     if orbits is None:
         orbits = _exact_orbits(crystal)
@@ -64,7 +65,7 @@ def join_graphs(graphs: Sequence[Graph]) -> dict[str, NDArray[Any]]:
     }
 
 
-def _exact_orbits(crystal: Crystal) -> NDArray[np.int64]:
+def _exact_orbits(crystal: Crystal) -> Integers:
     if crystal.orbits:
         return crystal.orbits.of_atom
     count = len(crystal.numbers)

@@ -5,21 +5,21 @@ from functools import cache
 from importlib.resources import files
 
 import numpy as np
-from numpy.typing import NDArray
 
+from hullcast.core.arrays import Floats
 from hullcast.core.composition import Composition, element_lists
 
 MAGPIE_FEATURES = 132
 
 
 @cache
-def element_properties() -> NDArray[np.float64]:
+def element_properties() -> Floats:
     """Magpie's 22 properties by atomic number. Row 0 is padding."""
     with (files("hullcast.features") / "magpie.csv").open(encoding="utf-8") as table:
         return np.pad(np.loadtxt(table, delimiter=","), ((1, 0), (0, 0)))
 
 
-def magpie(compositions: Sequence[Composition]) -> NDArray[np.float64]:
+def magpie(compositions: Sequence[Composition]) -> Floats:
     """Minimum, maximum, range, mean, mean deviation and mode of each property."""
     numbers, fractions = element_lists(compositions)
     # Padding repeats the first element with no weight, which changes no statistic.

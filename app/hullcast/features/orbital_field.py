@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pymatgen.core import Element
 
+from hullcast.core.arrays import Floats
 from hullcast.core.elements import MAX_ATOMIC_NUMBER
 from hullcast.core.material import Crystal
 from hullcast.core.neighbours import pairs_within
@@ -23,7 +24,7 @@ _SHELL_MARGIN = 3.7e-4
 
 
 @cache
-def orbital_vectors() -> NDArray[np.float64]:
+def orbital_vectors() -> Floats:
     """By atomic number, a 1 for each subshell beyond the noble-gas core, at its electron count."""
     vectors = np.zeros((MAX_ATOMIC_NUMBER + 1, len(ORBITALS)))
     for z in range(1, MAX_ATOMIC_NUMBER + 1):

@@ -3,8 +3,8 @@
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
+from hullcast.core.arrays import Floats, Integers
 from hullcast.core.material import Crystal
 from hullcast.features.magpie import element_properties
 
@@ -17,12 +17,12 @@ _SMALLEST_SPHERE = 6.0  # Å³
 
 
 @cache
-def covalent_radii() -> NDArray[np.float64]:
+def covalent_radii() -> Floats:
     """In Å, by atomic number."""
     return element_properties()[:, _COVALENT_RADIUS_COLUMN] / 100
 
 
-def sphere_volumes(numbers: NDArray[np.int64]) -> NDArray[np.float64]:
+def sphere_volumes(numbers: Integers) -> Floats:
     """Of each atom's covalent sphere, in Å³."""
     return _spheres()[numbers]
 
@@ -33,5 +33,5 @@ def packing(crystal: Crystal) -> float:
 
 
 @cache
-def _spheres() -> NDArray[np.float64]:
+def _spheres() -> Floats:
     return np.maximum(4 / 3 * np.pi * covalent_radii() ** 3, _SMALLEST_SPHERE)

@@ -1,14 +1,14 @@
 """A cell's volume from its elements alone."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from hullcast.core.arrays import Floats, Integers
 from hullcast.core.elements import ATOMIC_NUMBERS, MAX_ATOMIC_NUMBER, WITH_STAND_INS
 
 _ANIONS = [ATOMIC_NUMBERS[symbol] for symbol in ("N", "O", "F", "S", "Cl", "Se", "Br", "I")]
 
 
-def volume_shares(numbers: NDArray[np.int64]) -> NDArray[np.float64]:
+def volume_shares(numbers: Integers) -> Floats:
     """Atomic fractions, once for a metal's share of the cell and once for a salt's.
 
     The volume for each atom is a linear function of these.

@@ -73,9 +73,8 @@ class Broker:
 
         def screen(job_id: str, position: int) -> None:
             try:
-                if not run_task(
-                    backend, JobTask(job_id, position), stopping
-                ) and not backend.jobs.find(job_id):
+                has_run = run_task(backend, JobTask(job_id, position), stopping)
+                if not has_run and not backend.jobs.find(job_id):
                     logger.warning("Job %s was deleted, or is in another database.", job_id)
             except DatabaseError as error:
                 logger.warning("%s", error)

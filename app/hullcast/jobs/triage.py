@@ -69,13 +69,14 @@ def submit(
             if in_task == _CELLS_PER_TASK or weight >= _ATOMS_PER_TASK:
                 task, in_task, weight = task + 1, 0, 0
             in_task, weight = in_task + 1, weight + size
-            file.write(f"{position} {task} {_stored_item(item)}\n")
+            row = {"position": position, "task": task, "text": _stored_item(item)}
+            file.write(json.dumps(row) + "\n")
         if not count or position < 0:
             raise InputError("invalid_request", "There are no structures to triage.")
         warning = passed_over_message(passed_over) if passed_over else None
         job = new_job(backend, "triage", options)
         job = job._replace(cells=count, tasks_per_round=task + 1, warning=warning)
-        fill = partial(triage_rows.add, cells=_lines(file))
+        fill = partial(triage_rows.add, rows=_rows(file))
         return cast("TriageJob", enqueue(backend, job, [""] * job.tasks_per_round, fill))
 
 
@@ -165,12 +166,6 @@ def _rows(file: IO[str]) -> Iterator[Any]:
     with file:
         file.seek(0)
         yield from map(json.loads, file)
-
-
-def _lines(file: IO[str]) -> Iterator[tuple[int, int, str]]:
-    file.seek(0)
-    for position, task, text in (line.split(" ", 2) for line in file):
-        yield int(position), int(task), text
 
 
 def _stored_item(item: Item) -> str:

@@ -5,9 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hullcast.core.arrays import Floats
+from hullcast.core.arrays import Floats, Integers
 from hullcast.core.batch import CrystalBatch
 from hullcast.core.errors import Notice
 from hullcast.core.material import Crystal, Material
@@ -23,10 +22,10 @@ _WIDEST_OF_A_CELL = 0.6
 class LikelyGroups(NamedTuple):
     """The space groups that a formula's lowest polymorph may have, likeliest first."""
 
-    numbers: NDArray[np.int64]  # (materials, 5)
+    numbers: Integers  # (materials, 5)
     probabilities: Floats  # (materials, 5)
     energies: Floats  # (materials, 5), of which only the first `counts` are computed
-    counts: NDArray[np.int64]
+    counts: Integers
 
 
 class RelaxedCell(NamedTuple):

@@ -10,13 +10,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from hullcast.core.arrays import Floats
 from hullcast.core.elements import MAX_ATOMIC_NUMBER
 from hullcast.features.descriptors import Tensors
 from hullcast.models.elemental_energies import ELEMENTAL_ENERGIES
-
-Matrix = NDArray[np.float64]
 
 CUTOFF = 6.0  # Å
 LAYERS = 4
@@ -26,9 +24,6 @@ CHANNELS = (128, 64, 32, 32)
 BESSEL_FUNCTIONS = 8
 # A layer's radial functions, of which there are up to 1,312, are mixtures of this many.
 RADIAL_RANK = 28
-
-# Makes SiLU's output of unit variance for a normal input, as e3nn does.
-SILU_GAIN = 1.6765647
 
 
 class Coupling(NamedTuple):
@@ -67,7 +62,7 @@ def graph_weights(content: bytes) -> Tensors:
     file = io.BytesIO(content)
     config = json.loads(file.readline())
 
-    def arrays() -> Iterator[Matrix]:
+    def arrays() -> Iterator[Floats]:
         while file.tell() < len(content):
             yield np.load(file).astype(np.float64)
 
@@ -85,8 +80,8 @@ def graph_weights(content: bytes) -> Tensors:
 
 
 def _layer_weights(
-    stored: Iterator[Matrix], layer: int, neighbours: float
-) -> Iterator[tuple[str, Matrix]]:
+    stored: Iterator[Floats], layer: int, neighbours: float
+) -> Iterator[tuple[str, Floats]]:
     """Cut up by coupling and degree, with constant factors folded in, so that the graph needn't."""
     inputs, outputs = input_channels(layer), output_channels(layer)
     first, second, last = next(stored), next(stored), next(stored)
@@ -110,17 +105,17 @@ def _layer_weights(
         yield from ((f"{kind}_{degree}", values) for degree, values in enumerate(by_degree))
 
 
-def _stacked(matrices: list[Matrix]) -> Matrix:
+def _stacked(matrices: list[Floats]) -> Floats:
     width = max(matrix.shape[1] for matrix in matrices)
     return np.vstack([np.pad(m, ((0, 0), (0, width - m.shape[1]))) for m in matrices])
 
 
-def _linear(weights: Matrix) -> Matrix:
+def _linear(weights: Floats) -> Floats:
     """e3nn stores weights of unit variance, and scales them when it runs."""
     return np.asarray(weights / np.sqrt(len(weights)))
 
 
-def _radial_basis(first: Matrix, second: Matrix, last: Matrix) -> Matrix:
+def _radial_basis(first: Floats, second: Floats, last: Floats) -> Floats:
     """The (rank, functions) mixtures that best span a radial network's outputs."""
     r = np.linspace(0.5, CUTOFF, 300)[:, None]
     x = r / CUTOFF

@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from io import StringIO
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
@@ -55,24 +55,20 @@ def open_session(network: Path, provider: str, *, threads: int = 1) -> Session:
 
 def run_session(session: Session, inputs: Tensors, *, is_large: bool = False) -> Tensors:
     """The outputs by name. Inputs that the network doesn't take are left out."""
+    names = [output.name for output in session.get_outputs()]
+    feed = {tensor.name: inputs[tensor.name] for tensor in session.get_inputs()}
+    options = None
+    if is_large and session.get_providers()[0] == CPU:
+        # A session otherwise keeps the most memory that it has ever needed.
+        options = onnxruntime.RunOptions()
+        options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
     try:
-        return _run(session, inputs, is_large=is_large)
+        with _LARGE_RUN if options else nullcontext():
+            return dict(zip(names, session.run(names, feed, options), strict=True))
     except Exception as error:  # ONNX Runtime's exceptions share no narrower base
         if re.search(r"(?i)failed to allocate|bad.alloc|out of memory", str(error)):
             raise MemoryError from error
         raise
-
-
-def _run(session: Session, inputs: Tensors, *, is_large: bool) -> Tensors:
-    names = [output.name for output in session.get_outputs()]
-    feed = {tensor.name: inputs[tensor.name] for tensor in session.get_inputs()}
-    if not is_large or session.get_providers()[0] != CPU:
-        return dict(zip(names, session.run(names, feed), strict=True))
-    # A session otherwise keeps the most memory that it has ever needed.
-    options = onnxruntime.RunOptions()
-    options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
-    with _LARGE_RUN:
-        return dict(zip(names, session.run(names, feed, options), strict=True))
 
 
 def choose_provider(device: Device, network: Path, sample: Tensors) -> str:

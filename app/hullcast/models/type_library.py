@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pymatgen.core import Lattice
 
+from hullcast.core.arrays import Floats, Integers
 from hullcast.core.material import Crystal
 from hullcast.core.orbits import Operations
 from hullcast.core.space_group import primitive_operations, with_operations
@@ -28,21 +29,21 @@ class TypeLibrary:
 
     # A row for each type.
     names: NDArray[np.str_]
-    space_groups: NDArray[np.int64]
-    members: NDArray[np.int64]  # how many crystals it is the average of
-    supports: NDArray[np.float64]  # about how many of those lie near the hull
-    cells: NDArray[np.float64]  # (types, 6) edges at a volume of 1 for each atom, and angles
-    volume_factors: NDArray[np.float64]  # its volume, over the one that `atomic_volumes` give
-    first_sites: NDArray[np.int64]  # (types + 1,)
+    space_groups: Integers
+    members: Integers  # how many crystals it is the average of
+    supports: Floats  # about how many of those lie near the hull
+    cells: Floats  # (types, 6) edges at a volume of 1 for each atom, and angles
+    volume_factors: Floats  # its volume, over the one that `atomic_volumes` give
+    first_sites: Integers  # (types + 1,)
     # A row for each Wyckoff site.
     wyckoff_letters: NDArray[np.str_]
-    site_atoms: NDArray[np.int64]
-    positions: NDArray[np.float64]
-    site_sublattices: NDArray[np.int64]
+    site_atoms: Integers
+    positions: Floats
+    site_sublattices: Integers
     # A row for each sublattice: its geometry, and the mean chemistry of what fills it.
     profiles: NDArray[np.float16]
-    electronegativities: NDArray[np.float64]
-    atomic_volumes: NDArray[np.float64]  # Å³, for `volume_shares`
+    electronegativities: Floats
+    atomic_volumes: Floats  # Å³, for `volume_shares`
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
@@ -67,7 +68,7 @@ class TypeLibrary:
         scale = (self.volume_factors[kind] * self.atomic_volume(numbers)) ** (1 / 3)
         return Crystal(sites.lattice * scale, numbers, sites.frac_coords, sites.orbits)
 
-    def atomic_volume(self, numbers: NDArray[np.int64]) -> float:
+    def atomic_volume(self, numbers: Integers) -> float:
         """In Å³, for each atom of a typical crystal of these atoms."""
         return float(volume_shares(numbers) @ self.atomic_volumes)
 
@@ -84,7 +85,7 @@ def _unit_cell(library: TypeLibrary, kind: int) -> Crystal:
     return cell.scaled(1 / _USUAL_SPACING)
 
 
-def orbit_of(position: NDArray[np.float64], operations: Operations) -> NDArray[np.float64]:
+def orbit_of(position: Floats, operations: Operations) -> Floats:
     """The distinct images of a position."""
     images = (position @ operations.matrices + operations.shifts) % 1.0
     gaps = images[:, None] - images

@@ -77,13 +77,8 @@ def _draw_known_phases(axes: "Axes", diagram: Diagram) -> None:
         (metastable, "Known metastable phase", "white"),
     ):
         if phases:
-            style: dict[str, Any] = {
-                "marker": "D",
-                "markersize": 6,
-                "markeredgecolor": "black",
-                "markerfacecolor": face,
-            }
-            axes.plot(*_positions(phases).T, linestyle="", zorder=3, label=label, **style)
+            style: dict[str, Any] = {"markeredgecolor": "black", "markerfacecolor": face}
+            axes.plot(*_positions(phases).T, "D", markersize=6, zorder=3, label=label, **style)
     _label(axes, stable, _positions(stable))
 
 

@@ -242,9 +242,8 @@ class Evaluation:
             & (is_within_threshold(lowest) | ~distances.uses_references),
             "energy_scale": self._is_on_another_scale(),
         }
-        is_withheld = np.any(
-            [r for c, r in flags.items() if EFFECTS[c] is Effect.WITHHOLDS], axis=0
-        )
+        withholding = [rows for code, rows in flags.items() if EFFECTS[code] is Effect.WITHHOLDS]
+        is_withheld = np.any(withholding, axis=0)
         if estimates:
             is_withheld |= is_predicted & have(Effect.WITHHOLDS, estimates.notices)
         chances = np.where(is_withheld, np.nan, corrected_chances.round(6))
@@ -258,16 +257,12 @@ class Evaluation:
     def margins(self) -> dict[int, float]:
         """By row, how far each compound that is known to be stable lies below its competitors."""
         distances, values = self.distances, self.energies.values
+        is_stable = distances.uses_references & (distances.values <= ON_HULL)
         rows = [
             row
-            for row in np.flatnonzero(
-                distances.uses_references & (distances.values <= ON_HULL)
-            ).tolist()
-            if (
-                self.sources[row] == "given"
-                or (self.known[row].entry and not self.is_estimated[row])
-            )
-            and len(self.materials[row].composition.numbers) > 1
+            for row in np.flatnonzero(is_stable).tolist()
+            if self.given is not None or (self.known[row].entry and not self.is_estimated[row])
+            if len(self.materials[row].composition.numbers) > 1
         ]
         compositions = [self.materials[row].composition for row in rows]
         others = self.references.hull.at(compositions, hide_own=True) if rows else []
@@ -319,13 +314,9 @@ class Evaluation:
         exact = (network or self.plan.hull_model).card.calibration.stable_logits["given/learned"]
         if estimates is None or self.given is not None:
             return ChanceFits({}, {}, exact)
-        logits, key = (
-            (network or estimates).card.calibration.stable_logits,
-            estimates.calibration_key,
-        )
-        return ChanceFits(
-            {} if network else logits[f"{key}/convex-hull"], logits[f"{key}/learned"], exact
-        )
+        logits = (network or estimates).card.calibration.stable_logits
+        on_references = {} if network else logits[f"{estimates.calibration_key}/convex-hull"]
+        return ChanceFits(on_references, logits[f"{estimates.calibration_key}/learned"], exact)
 
     @cached_property
     def _learned_hull(self) -> Floats:

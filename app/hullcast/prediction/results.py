@@ -47,8 +47,9 @@ _KEPT_CRYSTAL = "_crystal"
 _ECHOED_COLUMNS = ("formula", "space_group")
 
 
-def _is_none(value: object) -> bool:
-    return value is None
+def _unless_null(description: str, **options: Any) -> Any:
+    """A field that is left out of the JSON where it is null."""
+    return Field(None, description=description, exclude_if=lambda value: value is None, **options)
 
 
 class Result(BaseModel):
@@ -69,7 +70,7 @@ class Result(BaseModel):
 class RowResult(Result):
     """The result for one item, which makes one row of a table."""
 
-    source: Source | None = Field(default=None, exclude_if=_is_none)
+    source: Source | None = _unless_null("The file, and the block or row in it, of the input")
     # The item's cells, where it came from a table.
     columns: Mapping[Any, object] = Field(default={}, exclude=True, repr=False)
 
@@ -175,10 +176,8 @@ class Relaxation(Result):
     volume_change: float = Field(description="As a share: -0.11 means that it shrank by 11%")
     space_group: int | None = Field(description="Of the relaxed cell")
     space_group_symbol: str | None
-    soft_mode_gain: float | None = Field(
-        default=None,
-        description="In eV/atom, where soft modes were followed. 0 where none was found",
-        exclude_if=_is_none,
+    soft_mode_gain: float | None = _unless_null(
+        "In eV/atom, where soft modes were followed. 0 where none was found"
     )
 
 
@@ -209,7 +208,9 @@ class Prediction(RowResult):
     formation_energy_interval: Interval | None
     model: Version | None
     warnings: list[Notice]
-    relaxation: Relaxation | None = Field(default=None, exclude_if=_is_none)
+    relaxation: Relaxation | None = _unless_null(
+        "The file, and the block or row in it, of the input"
+    )
     dft_formation_energy_per_atom: float | None = Field(
         default=None, description="DFT's value for this formula and symmetry, where it is at hand"
     )
@@ -235,7 +236,9 @@ class Prediction(RowResult):
             "warning_codes": " ".join(notice.code for notice in self.warnings),
             "warnings": " ".join(notice.message for notice in self.warnings),
         }
-        return super().table_row() | self._values() | self._relaxation() | last
+        fields = self.relaxation.model_dump() if self.relaxation else {}
+        relaxation = {f"relaxation_{name}": value for name, value in fields.items()}
+        return super().table_row() | self._values() | relaxation | last
 
     def _values(self) -> TableRow:
         low, high = self.formation_energy_interval or (None, None)
@@ -245,10 +248,6 @@ class Prediction(RowResult):
             "formation_energy_high": high,
             "model": self.model.name if self.model else None,
         }
-
-    def _relaxation(self) -> TableRow:
-        fields = self.relaxation.model_dump() if self.relaxation else {}
-        return {f"relaxation_{name}": value for name, value in fields.items()}
 
 
 class FormationEnergy(Prediction):
@@ -304,20 +303,15 @@ class Stability(Prediction):
         default=None,
         description="How far a stable compound lies below the hull of all other compositions",
     )
-    predicted_formation_energy_per_atom: float | None = Field(
-        default=None, description="Beside an energy that was given", exclude_if=_is_none
+    predicted_formation_energy_per_atom: float | None = _unless_null(
+        "The model's energy in eV/atom, where the caller gave one of their own"
     )
-    entropy_temperature: float | None = Field(
-        default=None,
-        description="In K, for a disordered structure: where ideal mixing entropy would make up "
-        "its hull distance",
-        exclude_if=_is_none,
+    entropy_temperature: float | None = _unless_null(
+        "In K, for a disordered structure: where ideal mixing entropy would make up "
+        "its hull distance"
     )
-    structure: "PredictedStructure | None" = Field(
-        default=None,
-        description="With `search`, the best that was found. The answer is for it where `basis` "
-        "is `structure`",
-        exclude_if=_is_none,
+    structure: "PredictedStructure | None" = _unless_null(
+        "With `search`, the best that was found. The answer is for it where `basis` is `structure`"
     )
 
     @property
@@ -362,17 +356,13 @@ class RelaxedStructure(Stability):
     relaxation: Relaxation
     cif: str = Field(description="The relaxed cell", repr=False)
     poscar: str = Field(description="The same cell, for VASP", repr=False)
-    orderings: "list[RelaxedStructure] | None" = Field(
-        default=None,
-        description="Of a disordered structure, lowest first. The cell above is then the first's, "
+    orderings: "list[RelaxedStructure] | None" = _unless_null(
+        "Of a disordered structure, lowest first. The cell above is then the first's, "
         "and the energy is their mean",
-        exclude_if=_is_none,
         repr=False,
     )
-    shared_sites: list[list[str]] | None = Field(
-        default=None,
-        description="Of a disordered structure: the sets of elements, or vacancies, that mix",
-        exclude_if=_is_none,
+    shared_sites: list[list[str]] | None = _unless_null(
+        "Of a disordered structure: the sets of elements, or vacancies, that mix"
     )
 
     @property

@@ -4,15 +4,7 @@ from hullcast.core.errors import InputError
 from hullcast.core.quiet import quietly
 from hullcast.models.registry import Registry
 from hullcast.prediction.results import Stability, Version
-from hullcast.reactions.diagrams import (
-    as_reactant,
-    at_usual_scale,
-    check_line,
-    elements_of,
-    phase_diagram,
-    products,
-    terms,
-)
+from hullcast.reactions import diagrams
 from hullcast.reactions.equations import equation
 from hullcast.reactions.results import Reaction, Reactions
 from hullcast.thermo.hull import ON_HULL, formula_unit
@@ -24,12 +16,14 @@ def interface_reactions(
 ) -> Reactions:
     from pymatgen.analysis.interface_reactions import InterfacialReactivity  # slow to import
 
-    first, second = at_usual_scale(first), at_usual_scale(second)
+    first, second = diagrams.at_usual_scale(first), diagrams.at_usual_scale(second)
     units = formula_unit(first.formula), formula_unit(second.formula)
     ends = [unit.fractional_composition for unit in units]
     if ends[0].almost_equals(ends[1], rtol=1e-6):
         raise InputError("invalid_request", "The two reactants have the same composition.")
-    diagram = phase_diagram(references, elements_of([first, second]), [first, second])
+    diagram = diagrams.phase_diagram(
+        references, diagrams.elements_of([first, second]), [first, second]
+    )
     with quietly():
         kinks = InterfacialReactivity(*units, diagram, use_hull_energy=True).get_kinks()
 
@@ -37,20 +31,22 @@ def interface_reactions(
     for _, fraction, energy, *_ in kinks:
         if energy < -ON_HULL:
             mixtures.append(ends[0] * fraction + ends[1] * (1 - fraction))
-            made = products(diagram, mixtures[-1])
+            made = diagrams.products(diagram, mixtures[-1])
             used = [
                 (first.formula, fraction / units[0].num_atoms),
                 (second.formula, (1 - fraction) / units[1].num_atoms),
             ]
             reaction = Reaction(
-                equation=equation(used, terms(made, 1.0), whole=True),
+                equation=equation(used, diagrams.terms(made, 1.0), whole=True),
                 fraction=round(fraction, 6),
                 energy_per_atom=round(energy, 6),
                 products=made,
             )
             reactions.append(reaction)
-    notices = list(check_line(models, references, units, mixtures))
-    reactants, own_notices = zip(*(as_reactant(m, diagram) for m in (first, second)), strict=True)
+    notices = list(diagrams.check_line(models, references, units, mixtures))
+    reactants, own_notices = zip(
+        *(diagrams.as_reactant(m, diagram) for m in (first, second)), strict=True
+    )
     return Reactions(
         reaction_energy=min((reaction.energy_per_atom for reaction in reactions), default=0.0),
         reactions=sorted(reactions, key=lambda reaction: reaction.fraction),

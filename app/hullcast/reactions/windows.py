@@ -9,15 +9,7 @@ from hullcast.io.formulas.grammar import count_atoms
 from hullcast.io.systems import read_element
 from hullcast.models.registry import Registry
 from hullcast.prediction.results import Stability, Version
-from hullcast.reactions.diagrams import (
-    as_reactant,
-    at_usual_scale,
-    check_line,
-    elements_of,
-    phase_diagram,
-    products,
-    terms,
-)
+from hullcast.reactions import diagrams
 from hullcast.reactions.equations import equation
 from hullcast.reactions.results import Step, Window
 from hullcast.thermo.hull import formula_unit
@@ -35,12 +27,14 @@ _NO_WINDOW = Notice(
 def stability_window(
     models: Registry, references: References, material: Stability, symbol: str
 ) -> Window:
-    number, material = read_element(symbol), at_usual_scale(material)
+    number, material = read_element(symbol), diagrams.at_usual_scale(material)
     element, unit = pymatgen.core.Element.from_Z(number), formula_unit(material.formula)
     pure = pymatgen.core.Composition({element: 1})
     if not (host := unit - pure * unit[element]).elements:
         raise InputError("invalid_request", f"The material needs an element other than {element}.")
-    diagram = phase_diagram(references, elements_of([material]) | {number}, [material])
+    diagram = diagrams.phase_diagram(
+        references, diagrams.elements_of([material]) | {number}, [material]
+    )
     with quietly():
         profile = diagram.get_element_profile(element, unit)
     own_potential = diagram.el_refs[element].energy_per_atom
@@ -51,16 +45,16 @@ def stability_window(
         if start == end:
             continue
         uptake = float(stage["evolution"])
-        made = products(diagram, stage["critical_composition"])
+        made = diagrams.products(diagram, stage["critical_composition"])
         left = [(material.formula, 1.0), (element.symbol, uptake)]
-        right = [*terms(made, unit.num_atoms + uptake), (element.symbol, -uptake)]
+        right = [*diagrams.terms(made, unit.num_atoms + uptake), (element.symbol, -uptake)]
         text = equation(left, right, whole=False)
         steps.append(
             Step(range=(start, end), uptake=round(uptake, 6) + 0.0, equation=text, products=made)
         )
     kinks = [stage["critical_composition"] for stage in profile]
-    line_notices = list(check_line(models, references, (pure, host), kinks))
-    reactant, notices = as_reactant(material, diagram)
+    line_notices = list(diagrams.check_line(models, references, (pure, host), kinks))
+    reactant, notices = diagrams.as_reactant(material, diagram)
     rounding = _rounding(material.formula)
     held = [step for step in steps if abs(step.uptake) <= rounding]
     window = (held[0].range[0], held[-1].range[1]) if held else None

@@ -59,11 +59,8 @@ def _forms(end: RelaxedCell, *, with_given: bool) -> Iterator[Crystal]:
     for crystal, symprec in tries:
         checkpoint()
         form = more_symmetric(crystal, symprec, than=end.crystal)
-        if (
-            form
-            and form.orbits
-            and (key := (form.orbits.space_group, form.orbits.order)) not in seen
-        ):
+        orbits = form and form.orbits
+        if form and orbits and (key := (orbits.space_group, orbits.order)) not in seen:
             seen.add(key)
             yield form
         elif form is None and symprec == _RELAXED_NOISE and not seen:
@@ -81,10 +78,8 @@ def _exact_group(crystal: Crystal) -> int:
 
 def _continued(before: RelaxedCell, after: RelaxedCell) -> RelaxedCell:
     change = after.energy + after.dft_shift - before.energy - before.dft_shift
-    passed = [
-        *map(_exact_group, (after.crystal, before.crystal)),
-        space_group_of(before.crystal) or 1,
-    ]
+    exact = map(_exact_group, (after.crystal, before.crystal))
+    passed = [*exact, space_group_of(before.crystal) or 1]
     return _named(after._replace(energy_change=change).after(before), passed)
 
 

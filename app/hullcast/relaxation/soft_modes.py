@@ -180,18 +180,15 @@ def _distortions(cell: Crystal, repeats: Sequence[int], phonon: Any) -> Iterator
         for frequency in frequencies[frequencies < _SOFT_FREQUENCY]:
             # Symmetry makes several points alike, and one of them will do.
             if all(abs(frequency - seen) > _SAME_FREQUENCY for seen in soft):
-                soft[frequency] = (
-                    point,
-                    modes[:, np.abs(frequencies - frequency) <= _SAME_FREQUENCY],
-                )
+                is_degenerate = np.abs(frequencies - frequency) <= _SAME_FREQUENCY
+                soft[frequency] = point, modes[:, is_degenerate]
     for frequency in sorted(soft)[:_MOST_MODES]:
         point, modes = soft[frequency]
         # Degenerate modes come mixed at random. This parts them along the axes, for more symmetry.
         _, turn = np.linalg.eigh(modes.T * np.tile([1.0, 2.0, 4.0], len(cell.numbers)) @ modes)
         for mode in (modes @ turn).cumsum(axis=1).T[:3]:
-            yield _pushed(
-                cell, phonon.primitive.scaled_positions, point, (mode * weights).reshape(-1, 3)
-            )
+            moves = (mode * weights).reshape(-1, 3)
+            yield _pushed(cell, phonon.primitive.scaled_positions, point, moves)
 
 
 def _pushed(cell: Crystal, coords: Floats, point: Floats, moves: Floats) -> Crystal:

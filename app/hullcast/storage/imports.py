@@ -5,7 +5,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from hullcast.core.errors import InputError, quote
+from hullcast.core.errors import quote, references_error
 from hullcast.io.downloads import download
 from hullcast.io.files import shown_name
 from hullcast.storage.backend import Backend
@@ -42,7 +42,9 @@ def import_references(
     """Store a table or some runs as a set, all or nothing. The same files again replace it."""
     found = [calculations_at(one) for one in (path, *more)]
     if more and not all(found):
-        raise _refusal("Only runs and entries can be imported together. Import each table alone.")
+        raise references_error(
+            "Only runs and entries can be imported together. Import each table alone."
+        )
     content = b"" if found[0] else path.read_bytes()
     source = shown_name(", ".join(str(one.resolve()) for one in (path, *more)))
     if is_computed_list(content):
@@ -53,12 +55,14 @@ def import_references(
         name = set_name(path)
         for stored in backend.references.sets():
             if stored.name == name and stored.source != source:
-                raise _refusal(
+                raise references_error(
                     f"The set {quote(name)} came from another file, {stored.source}. "
                     f"Give --name: a new one to keep both, or {quote(name)} to replace it."
                 )
     if not _SET_NAME.fullmatch(name):
-        raise _refusal(f"{quote(name)} can't name a set. Give --name, with letters and digits.")
+        raise references_error(
+            f"{quote(name)} can't name a set. Give --name, with letters and digits."
+        )
     if not found[0]:
         return _import(backend, content, name, source, same_scale=same_scale)
     phases = read_calculations(chain.from_iterable(found))
@@ -73,7 +77,7 @@ def remove_references(backend: Backend, name: str) -> None:
             return
         names.append(computed_phases.NAME)
     if name not in names:
-        raise _refusal(
+        raise references_error(
             f"There is no set {quote(name)}. The sets are: {', '.join(names) or 'none'}."
         )
     backend.references.remove(name)
@@ -102,7 +106,3 @@ def _amend_hull(backend: Backend) -> None:
     """Now, so that the next prediction finds the amendments saved."""
     if backend.references.computed_list():
         _ = backend.references.load().hull
-
-
-def _refusal(detail: str) -> InputError:
-    return InputError("invalid_references", detail)

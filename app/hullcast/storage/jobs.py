@@ -195,9 +195,8 @@ class JobStore:
 
     def _update(self, task: JobTask, **values: object) -> bool:
         with self._database.transaction() as connection:
-            return bool(
-                connection.execute(job_tasks.update().where(_is(task)).values(values)).rowcount
-            )
+            update = job_tasks.update().where(_is(task)).values(values)
+            return bool(connection.execute(update).rowcount)
 
 
 def campaign_store(

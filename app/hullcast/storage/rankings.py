@@ -125,10 +125,8 @@ def _ranking(connection: sa.Connection, job_id: str) -> Ranking:
 def _of_task(connection: sa.Connection, job_id: str, task: int) -> list[Any]:
     """Best first."""
     query = job_candidates.select().where(_COLUMNS.job_id == job_id, _COLUMNS.search_task == task)
-    return sorted(
-        connection.execute(query),
-        key=lambda row: (-row.probability_stable, row.hull_distance, row.position, row.rank),
-    )
+    order = _COLUMNS.probability_stable.desc(), *_COLUMNS["hull_distance", "position", "rank"]
+    return list(connection.execute(query.order_by(*order)))
 
 
 def _values(contender: Contender) -> dict[str, object]:

@@ -53,10 +53,8 @@ class ReferenceStore:
         """The sets that form the hull."""
         query = sa.select(reference_sets, sa.func.count())
         query = query.where(reference_phases.c.set_name == reference_sets.c.name)
-        rows = self._database.read(
-            query.group_by(*reference_sets.c).order_by(reference_sets.c.name)
-        )
-        return [StoredSet(*row) for row in rows]
+        query = query.group_by(*reference_sets.c).order_by(reference_sets.c.name)
+        return [StoredSet(*row) for row in self._database.read(query)]
 
     def computed_list(self) -> StoredSet | None:
         rows = self._database.read(sa.select(*computed_lists.c[StoredSet._fields]))

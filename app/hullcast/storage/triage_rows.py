@@ -25,9 +25,8 @@ _BEST_FIRST = (
 )
 
 
-def add(connection: sa.Connection, job_id: str, cells: Iterable[tuple[int, int, str]]) -> None:
-    """Each is a position, the task that is to take it, and its text."""
-    rows = ({"position": position, "task": task, "text": text} for position, task, text in cells)
+def add(connection: sa.Connection, job_id: str, rows: Iterator[dict[str, object]]) -> None:
+    """Each row has its `position`, the `task` that is to take it, and its `text`."""
     while page := list(islice(rows, _PAGE)):
         connection.execute(job_cells.insert().values(job_id=job_id), page)
 

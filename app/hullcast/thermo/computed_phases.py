@@ -10,7 +10,7 @@ from typing import Annotated, NamedTuple, Self
 from pydantic import Field, TypeAdapter, ValidationError
 
 from hullcast.core.composition import Composition
-from hullcast.core.errors import InputError, quote
+from hullcast.core.errors import quote, references_error
 from hullcast.core.limits import FORMULA_CHARACTERS
 from hullcast.io.archives import decompressed
 from hullcast.io.formulas.grammar import count_atoms
@@ -53,10 +53,12 @@ class ComputedPhases:
             try:
                 key = _key(Composition.of(count_atoms(formula[:FORMULA_CHARACTERS])))
             except FormulaError as error:
-                raise _refusal(f"The formula {quote(formula)} can't be read: {error}.") from None
+                raise references_error(
+                    f"The formula {quote(formula)} can't be read: {error}."
+                ) from None
             lines += (f"{key}{group} {distance}" for distance, (_, group) in rows)
         if not lines:
-            raise _refusal("The list of computed phases is empty.")
+            raise references_error("The list of computed phases is empty.")
         return cls("\n".join(sorted(lines)))
 
     @property
@@ -106,7 +108,7 @@ def _parsed(content: bytes) -> _PublishedList:
         return TypeAdapter(_PublishedList).validate_json(decode(decompressed(content)))
     except ValidationError as error:
         place = error.errors()[0]["loc"]
-        raise _refusal(
+        raise references_error(
             "The file is not a list of computed phases"
             + (f", at {quote(place[0])}" if place else "")
             + '. That looks like {"Li2O2": [[0.0, ["P6_3/mmc", 194]]]}.'
@@ -122,7 +124,3 @@ def _compositions(lines: Iterable[str]) -> list[Composition]:
     keys = dict.fromkeys(line.partition(" ")[0] for line in lines)
     numbers = (tuple(map(int, re.split("[:,]", key))) for key in keys)
     return [Composition(pairs[::2], pairs[1::2]) for pairs in numbers]
-
-
-def _refusal(detail: str) -> InputError:
-    return InputError("invalid_references", detail)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from hullcast.core.errors import InputError, quote
+from hullcast.core.errors import quote, references_error
 from hullcast.core.material import Material
 from hullcast.models.networks import CompositionNetwork
 from hullcast.thermo.energy_scale import MANY, SCALE_REMEDY, check_same_scale
@@ -47,9 +47,8 @@ def check_against_model(model: CompositionNetwork, rows: Mapping[int, Phase]) ->
             distances.argmax() if is_shifted and np.median(distances) > 0 else distances.argmin()
         )
         number, phase = list(rows.items())[worst]
-        raise InputError(
-            "invalid_references",
+        raise references_error(
             f"Row {number}: {phase.formation_energy:g} for {phase.composition.as_written} is "
             f"far from the {hull[worst]:.2f} expected of a stable phase there. These may be total "
-            f"energies, or on another scale. {SCALE_REMEDY}",
+            f"energies, or on another scale. {SCALE_REMEDY}"
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from hullcast.core.errors import InputError
+from hullcast.core.errors import InputError, references_error
 from hullcast.io.files import table_rows
 from hullcast.io.formulas.reader import read_formula
 from hullcast.io.tables import Row
@@ -27,13 +27,13 @@ def read_phases(rows: Iterable[Row]) -> tuple[dict[int, Phase], list[str]]:
                 continue
             check_energy(phase)
         except InputError as error:
-            raise _refusal(f"Row {row.number}: {error}") from None
+            raise references_error(f"Row {row.number}: {error}") from None
         phases[row.number] = phase
         notices += [
             f"Row {row.number}: {n.message}" for n in formula_notices if n.code == "possible_typo"
         ]
     if not phases:
-        raise _refusal("The file has no usable rows.")
+        raise references_error("The file has no usable rows.")
     if corrupt:
         # These mark the public table, in which odd-looking formulas such as CI4 are all meant.
         notices = [f"Left out {len(corrupt)} rows with corrupt energies: {', '.join(corrupt)}."]
@@ -42,7 +42,3 @@ def read_phases(rows: Iterable[Row]) -> tuple[dict[int, Phase], list[str]]:
     ]:
         notices.append(f"These suspect rows are kept out of the hull: {', '.join(suspects)}.")
     return phases, notices
-
-
-def _refusal(detail: str) -> InputError:
-    return InputError("invalid_references", detail)

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+
+from hullcast.core.arrays import Floats, Integers
 
 _TOLERANCE = 1e-10
 
@@ -11,14 +12,12 @@ _TOLERANCE = 1e-10
 class Mixtures(NamedTuple):
     """For each composition: the hull's energy, and the phases that mix to give it."""
 
-    energies: NDArray[np.float64]
-    phases: NDArray[np.int64]  # (compositions, elements) positions among the phases
-    shares: NDArray[np.float64]  # atomic fractions; zero for a phase that isn't needed
+    energies: Floats
+    phases: Integers  # (compositions, elements) positions among the phases
+    shares: Floats  # atomic fractions; zero for a phase that isn't needed
 
 
-def lowest_mixtures(
-    phases: NDArray[np.float64], energies: NDArray[np.float64], targets: NDArray[np.float64]
-) -> Mixtures:
+def lowest_mixtures(phases: Floats, energies: Floats, targets: Floats) -> Mixtures:
     """The lowest-energy mixture at each of the `targets` (targets, elements), of its own `phases`
     (targets, phases, elements). Both hold atomic fractions.
 

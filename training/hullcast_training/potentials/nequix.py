@@ -15,7 +15,6 @@ from hullcast.models.nequix_weights import (
     CHANNELS,
     CUTOFF,
     LAYERS,
-    SILU_GAIN,
     Coupling,
     couplings,
     output_channels,
@@ -24,6 +23,8 @@ from hullcast_training.networks.harmonics import harmonics
 from hullcast_training.networks.layers import Tensor
 from hullcast_training.potentials.gradients import to_bonds, to_sites
 
+# Makes SiLU's output of unit variance for a normal input, as e3nn does.
+_SILU_GAIN = 1.6765647
 _DEGREES = range(1, len(CHANNELS))
 
 
@@ -127,7 +128,7 @@ def _normalised(features: list[Tensor], weights: Mapping[str, Tensor]) -> list[T
 
 def _gated(features: list[Tensor]) -> list[Tensor]:
     """The scalars beyond the first 128 each scale one feature of a higher degree."""
-    scalars = SILU_GAIN * _silu(features[0])
+    scalars = _SILU_GAIN * _silu(features[0])
     if len(features) == 1:
         return [scalars]
     kept, *gates = tf.split(scalars, CHANNELS, axis=2)
