@@ -1,4 +1,4 @@
-"""Names for the arrays that recur, and the arithmetic of runs laid end to end."""
+"""Names for the arrays that recur, and indexing for lists of unequal length laid end to end."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,14 +9,14 @@ Mask = NDArray[np.bool_]
 
 
 def offsets(counts: NDArray[np.integer] | list[int]) -> Integers:
-    """Where each run begins, and last where they all end."""
+    """The index at which each list begins, and last the total length."""
     firsts = np.zeros(len(counts) + 1, dtype=np.int64)
     np.cumsum(counts, out=firsts[1:])
     return firsts
 
 
-def picked_runs(firsts: Integers, rows: Integers) -> tuple[Integers, Integers]:
-    """The indices of the items in some of the runs, and the `offsets` of those runs alone."""
+def picked_lists(firsts: Integers, rows: Integers) -> tuple[Integers, Integers]:
+    """The indices of the items in some of the lists, and the `offsets` of those lists alone."""
     counts = firsts[rows + 1] - firsts[rows]
     picked = offsets(counts)
     return np.arange(picked[-1]) + (firsts[rows] - picked[:-1]).repeat(counts), picked

@@ -6,7 +6,7 @@ from typing import Self, SupportsIndex, cast
 
 import numpy as np
 
-from hullcast.core.arrays import Floats, Integers, offsets, picked_runs
+from hullcast.core.arrays import Floats, Integers, offsets, picked_lists
 from hullcast.core.composition import Composition
 from hullcast.core.interruption import checkpoint
 from hullcast.core.material import Crystal
@@ -19,7 +19,10 @@ _MOST_ATOMS = 10_000
 
 @dataclass(frozen=True, eq=False)
 class CrystalBatch:
-    """Atoms and centres count through the whole batch. `Orbits` explains the matrices."""
+    """Atoms and centres are numbered through the whole batch.
+
+    A centre is the one atom that stands for a set of equivalent ones, as `Orbits` explains.
+    """
 
     # A row for each crystal.
     compositions: Sequence[Composition]
@@ -35,13 +38,13 @@ class CrystalBatch:
     rotations: Floats
     # A row for each centre.
     centre_atoms: Integers
-    owners: Integers  # its crystal
+    owners: Integers  # its crystal's row
     orbit_sizes: Floats
     site_projectors: Floats
 
     @classmethod
     def of(cls, crystals: Iterable[Crystal]) -> Self:
-        """Finds the symmetry of those that don't carry theirs."""
+        """Also finds the symmetry of any crystal that has no `orbits` yet."""
         cells = []
         for crystal in crystals:
             checkpoint()
@@ -95,8 +98,8 @@ class CrystalBatch:
 
     def subset(self, rows: Integers) -> Self:
         """A copy that holds only these crystals, in this order."""
-        atoms, first_atoms = picked_runs(self.first_atoms, rows)
-        centres, first_centres = picked_runs(self.first_centres, rows)
+        atoms, first_atoms = picked_lists(self.first_atoms, rows)
+        centres, first_centres = picked_lists(self.first_centres, rows)
         owners = np.arange(len(rows)).repeat(np.diff(first_centres))
         # Atoms and centres are numbered through the batch, so each crystal's numbers shift.
         atom_shifts = first_atoms[:-1] - self.first_atoms[rows]
@@ -124,11 +127,11 @@ class CrystalBatch:
 
     @property
     def volumes(self) -> Floats:
-        """In Å³."""
+        """Each cell's volume, in Å³."""
         return np.asarray(np.abs(np.linalg.det(self.lattices)))
 
     def mean_of_atoms(self, values: Floats) -> Floats:
-        """For each crystal, from a value for each atom."""
+        """Each crystal's mean of a value that is given for every atom."""
         return np.asarray(np.add.reduceat(values, self.first_atoms[:-1]) / self.atom_counts)
 
     def scaled(self, factors: Floats) -> Self:

@@ -6,7 +6,8 @@ from itertools import pairwise
 from hullcast.core.composition import Composition
 from hullcast.core.elements import ATOMIC_NUMBERS, by_electronegativity
 
-# Those of everyday solids. Ions with bonds between like atoms, such as peroxide, are left out.
+# The oxidation states in everyday solids. Ions with bonds between like atoms, such as peroxide, are
+# left out.
 _ELEMENTS_BY_STATES: dict[tuple[int, ...], str] = {
     (-1,): "F",
     (-2,): "O",
@@ -53,7 +54,7 @@ def highest_state(z: int) -> int:
 
 
 def can_be_neutral(composition: Composition) -> bool:
-    """Each element has one state, or a metal two neighbouring ones, as in Fe3O4. Alloys pass.
+    """Whether its charges can balance. Alloys pass, and a metal may mix two states, as in Fe3O4.
 
     >>> can_be_neutral(Composition.of({26: 3, 8: 4})), can_be_neutral(Composition.of({3: 1, 8: 1}))
     (True, False)
@@ -70,7 +71,7 @@ def can_be_neutral(composition: Composition) -> bool:
 
 
 def _reachable(atoms: list[tuple[int, int]], sign: int) -> int:
-    """A bit for each size of total charge that the atoms can carry with this sign."""
+    """A bit mask: bit n is set where the atoms' charges of this sign can add up to n."""
     totals = 1
     for z, count in atoms:
         previous, totals = totals, 0
@@ -89,5 +90,5 @@ def _charges(z: int, count: int, sign: int) -> frozenset[int]:
     return frozenset(charges)
 
 
-# Of the ions that batteries move.
+# The charges of the ions that batteries move.
 ION_CHARGES = {"Li": 1, "Na": 1, "K": 1, "Mg": 2, "Ca": 2, "Zn": 2, "Al": 3}

@@ -25,7 +25,7 @@ class Composition:
 
     numbers: tuple[int, ...]
     counts: tuple[int, ...]
-    # Counts per formula unit where amounts were fractional: YBa2Cu3O6.9 is not shown as Y10Ba20….
+    # What the counts are divided by for display, so that YBa2Cu3O6.9 is not shown as Y10Ba20….
     scale: int = field(default=1, compare=False)
     spelling: str | None = field(default=None, compare=False)
 

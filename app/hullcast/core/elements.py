@@ -14,8 +14,8 @@ SITE_NAMES = {VACANCY: "vacancy", **SYMBOLS}
 # Property tables and networks stop at plutonium, as the Materials Project does.
 MAX_ATOMIC_NUMBER = 94
 
-# By atomic number. The Materials Project's data have no Yb, which with the public table's Yb_2
-# pseudopotential is divalent, and about as large as Ca.
+# For each atomic number, that of the element which models take in its place. Their data have no Yb,
+# which is divalent with the public table's Yb_2 pseudopotential, and about as large as Ca.
 WITH_STAND_INS = np.arange(len(SYMBOLS) + 1)
 WITH_STAND_INS[ATOMIC_NUMBERS["Yb"]] = ATOMIC_NUMBERS["Ca"]
 

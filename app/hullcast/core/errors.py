@@ -100,7 +100,7 @@ class UnavailableError(RuntimeError):
 
 
 class Notice(BaseModel):
-    """A warning that comes with an answer."""
+    """A warning beside an answer. Its `code` is for programs, and its `message` for people."""
 
     model_config = ConfigDict(frozen=True)
 

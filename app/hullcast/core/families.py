@@ -10,7 +10,7 @@ from hullcast.core.elements import ATOMIC_NUMBERS
 
 
 def _members(symbols: str) -> Mask:
-    """By atomic number."""
+    """A mask over atomic numbers, which is true for these elements."""
     return np.isin(np.arange(len(ATOMIC_NUMBERS) + 1), [ATOMIC_NUMBERS[s] for s in symbols.split()])
 
 

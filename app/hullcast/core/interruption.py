@@ -13,7 +13,7 @@ _IS_WANTED: ContextVar[Callable[[], bool]] = ContextVar("is_wanted", default=lam
 
 
 def checkpoint() -> None:
-    """Long loops call this at each turn."""
+    """Raises `AbandonedError` once the work is unwanted. Long loops call this at each turn."""
     if not _IS_WANTED.get()():
         raise AbandonedError
 

@@ -13,7 +13,7 @@ from hullcast.core.symmetry import SYMMETRY_OF_SPACE_GROUP, UNKNOWN_SYMMETRY, Sy
 
 
 def volume_of(lattice: Floats) -> float:
-    """NumPy's determinant takes ten times as long."""
+    """In Å³. NumPy's determinant takes ten times as long."""
     (a, b, c), (d, e, f), (g, h, i) = lattice.tolist()
     return float(abs(a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)))
 
@@ -25,7 +25,7 @@ class Crystal:
     lattice: Floats  # 3 row vectors, Å
     numbers: Integers
     frac_coords: Floats
-    # Once its symmetry has been found and made exact.
+    # Its sets of equivalent atoms, once its symmetry has been found and made exact.
     orbits: Orbits | None = None
 
     @cached_property
@@ -60,11 +60,12 @@ class Material:
 
     @property
     def cells(self) -> tuple[Crystal, ...]:
+        """Its crystal, or else its random orderings. A formula has none."""
         return (self.crystal,) if self.crystal else self.orderings
 
     @property
     def is_formula_alone(self) -> bool:
-        """Such a material means the composition's lowest polymorph."""
+        """Whether only the composition is known, which then stands for its lowest polymorph."""
         return self.crystal is None and self.symmetry == UNKNOWN_SYMMETRY and not self.is_disordered
 
 
@@ -77,7 +78,7 @@ class Reading:
     space_group: int | None
     notices: list[Notice]
     has_fixed_atoms: bool = False
-    # Of filling its partly occupied sites at random, in eV/K for each atom.
+    # The ideal entropy of filling its partly occupied sites at random, in eV/K for each atom.
     mixing_entropy: float = 0.0
     # The atomic numbers of each set of elements that share sites.
     mixtures: tuple[tuple[int, ...], ...] = ()

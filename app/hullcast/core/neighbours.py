@@ -1,4 +1,4 @@
-"""Neighbours of atoms under periodic boundaries.
+"""Neighbours of atoms under periodic boundaries. A centre is an atom whose neighbours are listed.
 
 Those within a radius come from trying each pair's lattice translations. That is quadratic, and
 still level with a k-d tree at the largest cell that is allowed.
@@ -14,7 +14,7 @@ from hullcast.core.kernels import kernel
 from hullcast.core.material import Crystal
 
 _LEAF_SIZE = 32
-_USUAL_BONDS = 64  # of a centre
+_USUAL_BONDS = 64  # for each centre; a first guess at the room that is needed
 
 
 class Pairs(NamedTuple):
@@ -38,7 +38,7 @@ class Bonds(NamedTuple):
 
 
 def bonds_of(batch: CrystalBatch, reaches: Floats, centres: Integers | None = None) -> Bonds:
-    """Of some centres (by default, all), up to the sum of two atoms' `reaches` in Å."""
+    """The neighbours of some centres (by default, all), within the two atoms' `reaches` in Å."""
     if centres is None:
         centres = np.arange(len(batch.owners))
     places, sites, vectors = _search(
@@ -125,7 +125,7 @@ def _list_bonds(
 
 
 def nearest_neighbours(crystal: Crystal, count: int, centres: Integers) -> tuple[Integers, Floats]:
-    """Sites (centres, count) and vectors (centres, count, 3) of the nearest, nearest first."""
+    """Each centre's nearest atoms (centres, count), and the vectors to them in Å, nearest first."""
     volume_per_atom = crystal.volume / len(crystal.numbers)
     # A slab's vacuum says nothing of its density, so start no wider than a sparse solid needs.
     radius = min(1.25 * (3 * count * volume_per_atom / (4 * np.pi)) ** (1 / 3), 8.0)

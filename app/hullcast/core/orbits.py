@@ -26,7 +26,7 @@ class Operations(NamedTuple):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Orbits:
-    """All matrices are Cartesian, and act on row vectors from the right."""
+    """A cell's orbits. All matrices are Cartesian, and act on row vectors from the right."""
 
     space_group: int  # that the cell has exactly
     order: int  # the number of its operations in this cell

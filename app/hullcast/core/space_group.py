@@ -44,12 +44,12 @@ def find_symmetry(crystal: Crystal) -> tuple[Crystal, int | None]:
 
 
 def symmetrized(crystal: Crystal, symprec: float = TIGHT_SYMPREC) -> Crystal:
-    """With exactly the symmetry that it has to within `symprec` Å, and its orbits."""
+    """The crystal with its orbits, moved onto the symmetry that it has to within `symprec` Å."""
     return crystal if crystal.orbits else _with_found(crystal, _search(crystal, symprec))
 
 
 def more_symmetric(crystal: Crystal, symprec: float, *, than: Crystal) -> Crystal | None:
-    """With the symmetry that it has to within `symprec` Å, if that is more than the other's."""
+    """The crystal symmetrized anew, or None unless that gives it more symmetry than the other."""
     assert than.orbits
     if than.orbits.is_rigid:
         return None
@@ -59,7 +59,7 @@ def more_symmetric(crystal: Crystal, symprec: float, *, than: Crystal) -> Crysta
 
 
 def without_symmetry(crystal: Crystal) -> Crystal:
-    """With every atom free to move on its own."""
+    """The crystal in P1, so that every atom is free to move on its own."""
     orbits = Orbits.without_symmetry(len(crystal.numbers))
     return Crystal(crystal.lattice, crystal.numbers, crystal.frac_coords, orbits)
 
@@ -74,7 +74,7 @@ def with_operations(crystal: Crystal, operations: Operations) -> Crystal:
 
 
 def space_group_of(crystal: Crystal) -> int | None:
-    """As the Materials Project finds it, to within 0.1 Å. `numbers` may be any labels."""
+    """Its number as the Materials Project finds it, within 0.1 Å. `numbers` may be any labels."""
     wide = crystal.orbits and _wide_search(crystal)
     if wide and crystal.orbits and wide.number == crystal.orbits.space_group:
         return wide.number
@@ -82,13 +82,13 @@ def space_group_of(crystal: Crystal) -> int | None:
 
 
 def primitive_cell(crystal: Crystal, symprec: float = TIGHT_SYMPREC) -> Crystal:
-    """The standard one, or the crystal itself where its symmetry can't be made out."""
+    """The standard primitive cell, or the crystal itself where its symmetry can't be made out."""
     found = _search(crystal, symprec)
     return _crystal(found.prim_std_cell) if found else crystal
 
 
 def conventional_cell(crystal: Crystal) -> tuple[Crystal, gemmi.SpaceGroup, list[int]]:
-    """The standard one, with its space group in that setting, and one atom of each orbit."""
+    """The standard conventional cell, its space group in that setting, and one atom per orbit."""
     if (found := _search(crystal, TIGHT_SYMPREC)) is None:
         return crystal, gemmi.SpaceGroup("P 1"), list(range(len(crystal.numbers)))
     hall = moyopy.HallSymbolEntry(found.hall_number).hall_symbol
@@ -130,7 +130,7 @@ def site_orbits(crystal: Crystal, symprec: float) -> Integers:
 
 @cache
 def primitive_operations(space_group: int) -> Operations:
-    """Those of the space group's standard primitive cell."""
+    """The operations of the space group's standard primitive cell."""
     return _operations(space_group, moyopy.operations_from_number(space_group, primitive=True))
 
 
@@ -141,7 +141,7 @@ def _search(crystal: Crystal, symprec: float) -> moyopy.MoyoDataset | None:
 
 
 def _wide_search(crystal: Crystal) -> moyopy.MoyoDataset | None:
-    """None where the wide search is slow, or has to narrow its tolerance to find a group."""
+    """The symmetry within 0.2 Å. None for a large cell, or where moyo had to narrow that."""
     wide = _search(crystal, _WIDE_SYMPREC) if len(crystal.numbers) <= _SPGLIB_ATOMS else None
     return wide if wide and wide.symprec >= _WIDE_SYMPREC else None
 

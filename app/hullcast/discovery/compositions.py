@@ -12,7 +12,7 @@ from hullcast.core.elements import by_electronegativity
 
 @dataclass(frozen=True)
 class Candidates:
-    """Every reduced formula of the system within the bounds, and any known stoichiometries."""
+    """Every reduced formula of the system within the bounds, and those of known structure types."""
 
     system: tuple[int, ...]
     max_subscript: int

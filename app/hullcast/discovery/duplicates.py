@@ -30,12 +30,12 @@ class Kind(NamedTuple):
 
 
 def matching_order(result: RelaxedStructure) -> tuple[Kind, float]:
-    """By kind and then by energy, so that no input order can change what is found."""
+    """A key that sorts by kind and then energy, so that the input's order changes nothing."""
     return Kind.of(result), _energy(result)
 
 
 def duplicates(results: Iterable[Placed]) -> Iterator[tuple[int, RelaxedStructure, int | None]]:
-    """Each, with the place of the lowest cell of its structure. They come in `matching_order`."""
+    """Each result, with the place of any lower copy of it. They must come in `matching_order`."""
     for _, alike in groupby(results, lambda placed: Kind.of(placed[1])):
         seen = StructureIndex()
         for place, result in alike:
@@ -48,7 +48,7 @@ def duplicates(results: Iterable[Placed]) -> Iterator[tuple[int, RelaxedStructur
 
 
 class KnownStructures:
-    """A disordered one also matches every ordering of itself."""
+    """The caller's known structures. A disordered one also matches every ordering of itself."""
 
     def __init__(self, known: Iterable[Placed]) -> None:
         self._indices: dict[str, dict[Mixtures | None, StructureIndex]] = defaultdict(dict)
@@ -58,7 +58,7 @@ class KnownStructures:
             indices.setdefault(mixtures, StructureIndex()).add(place, _comparable(result, mixtures))
 
     def find(self, result: RelaxedStructure) -> int | None:
-        """The place of the known structure that it is."""
+        """The place of the known structure that matches this result, if any."""
         indices = self._indices.get(Kind.of(result).composition, {})
         places = (index.find(_comparable(result, mixed)) for mixed, index in indices.items())
         return next((place for place in places if place is not None), None)
@@ -77,6 +77,6 @@ def _comparable(result: RelaxedStructure, mixtures: Mixtures | None) -> Comparab
 
 
 def _energy(result: RelaxedStructure) -> float:
-    """The model's, even beside a given one, so that like meets like."""
+    """The predicted energy even where one was given, so that all are on one model's scale."""
     predicted = result.predicted_formation_energy_per_atom
     return result.formation_energy_per_atom if predicted is None else predicted

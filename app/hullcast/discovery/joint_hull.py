@@ -1,4 +1,4 @@
-"""Lets one request's finds compete, on the hull of the references and of all those finds."""
+"""The joint hull: that of the reference phases together with all that one request has found."""
 
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
@@ -15,25 +15,27 @@ from hullcast.thermo.stability import UNFAVOURABLE, is_within_threshold
 
 
 class Competitor(Stability):
-    """A result whose own verdict stands, and that also meets its fellows."""
+    """A result that is also measured against the request's others. Its verdict ignores them."""
 
     joint_hull_distance: float | None = Field(
         default=None,
-        description="Above the hull of the references and of all that this request found. Never "
-        "negative. Null without a structure, or where the verdict is withheld",
+        description="In eV/atom above the hull of the references and of all that this request "
+        "found. Never negative. Null without a structure, or where the verdict is withheld",
     )
     joint_decomposition: list[Product] | None = Field(
-        default=None, description="The phases of that hull there. Null where it is the learned one"
+        default=None,
+        description="The phases on that joint hull at this composition. Null where the learned "
+        "hull lies lower",
     )
 
     @property
     def is_outcompeted(self) -> bool:
-        """Whether it might be stable, but for other finds."""
+        """Whether it could be stable on its own, but other results of the request lie lower."""
         return any(notice.code == "outcompeted" for notice in self.warnings)
 
     @property
     def rank(self) -> tuple[float, ...]:
-        """As alone, but those that their fellows rule out come after the others."""
+        """A key for `sorted`, which puts outcompeted results after the others."""
         return self.verdict == "withheld", self.is_outcompeted, *super().rank
 
     def _values(self) -> TableRow:
@@ -45,7 +47,7 @@ CompetitorT = TypeVar("CompetitorT", bound=Competitor)
 
 
 def finds_among(results: Iterable[Stability]) -> Hull:
-    """The compounds that lie below the known hull. No other can change it."""
+    """A hull of the results that lie below the known hull, since no others can change it."""
     return Hull(
         Phase(_composition(result), result.formation_energy_per_atom, result.energy_source)
         for result in results
@@ -56,7 +58,7 @@ def finds_among(results: Iterable[Stability]) -> Hull:
 def with_joint_hull(
     results: Sequence[CompetitorT], references: References, finds: Hull | None = None
 ) -> list[CompetitorT]:
-    """Each with its joint hull distance. By default they meet only each other."""
+    """Each result with its joint hull distance. The `finds` are by default among these results."""
     compositions = list(map(_composition, results))
     finds = finds or finds_among(results)
     hull = references.hull.extended(finds, (c.numbers for c in compositions))
@@ -71,7 +73,7 @@ def _with_joint(result: CompetitorT, point: HullPoint) -> CompetitorT:
     is_lower = joint > own - ON_HULL or result.hull_method == "convex-hull"
     distance, products = round(max(own, joint), 9), Product.all_of(point) if is_lower else None
     warnings = [notice for notice in result.warnings if notice.code != "outcompeted"]
-    # A verdict may already have allowed for lying above the threshold.
+    # Where it lay above the threshold already, only the further rise counts against it.
     lost = distance if is_within_threshold(own) else distance - own
     if result.verdict not in UNFAVOURABLE and not is_within_threshold(lost):
         names = " + ".join(product.formula for product in products or ())

@@ -36,11 +36,11 @@ def judged(
     references: References,
     limit: int,
 ) -> list[list[PredictedStructure]]:
-    """For each search, its best distinct structures, in their true cells."""
+    """For each search, its best distinct structures as primitive cells, each with its verdict."""
     waiting = [_distinct_cells(search.trials) for search in searches]
     batches = [list(islice(cells, limit)) for cells in waiting]
     found: list[list[_Judged]] = [[] for _ in searches]
-    # A cell may end as another one, so a second round tries as many more as are lacking.
+    # Two cells may relax to one structure, so a second round tries as many more as are lacking.
     for _ in range(2):
         ends = _evaluated([trial for batch in batches for trial in batch], plan, references)
         for place in (place for place, batch in enumerate(batches) if batch):
@@ -68,7 +68,7 @@ class _Judged:
 def _evaluated(
     trials: Sequence[Trial], plan: Plan, references: References
 ) -> Iterator[_Judged | None]:
-    """None for one that reaches no minimum."""
+    """Relaxes and judges each trial. Gives None for one that doesn't converge."""
     if not trials:
         return
     table = evaluate([Material.of(trial.crystal) for trial in trials], plan, references)
@@ -87,7 +87,7 @@ def _distinct_cells(trials: Sequence[Trial]) -> Iterator[Trial]:
 
 
 def _true_cell(crystal: Crystal, symprec: float) -> Crystal:
-    """The primitive one, with all the symmetry that it nearly has, and the elements in order."""
+    """The primitive cell, with the symmetry that it has within `symprec` Å, sorted by element."""
     cell = reduced_cell(primitive_cell(crystal, symprec))
     places = {z: place for place, z in enumerate(in_writing_order(cell.composition.numbers))}
     order = np.argsort([places[z] for z in cell.numbers.tolist()], stable=True)

@@ -20,9 +20,9 @@ _SAME_ENERGY, _SAME_VOLUME = 3e-4, 3e-3
 
 
 class Trial(NamedTuple):
-    """A cell that was built for one of a search's formulas."""
+    """A cell that a search has built for one of its formulas."""
 
-    formula: int
+    formula: int  # an index among the formulas that are searched together
     crystal: Crystal
     # The structure type that it was built from, and its log-odds against the likeliest.
     kind: int | None = None
@@ -34,13 +34,13 @@ class PruningRules(NamedTuple):
     # After so many steps, a cell that lies so many eV/atom above the leaders is given up.
     margins: Mapping[int, float]
     most_steps: int
-    # For each formula, at least so many stay, and after each of those steps at most this share.
+    # How many cells of a formula stay at least, and what share may stay after each of those steps.
     fewest_kept: int = 1
     largest_share: float = 1.0
 
 
 def race(trials: Sequence[Trial], potential: PotentialModel, rules: PruningRules) -> list[Trial]:
-    """The distinct bulk crystals that stayed in contention, each where it has got to."""
+    """Relaxes the trials, and returns the distinct bulk crystals that were not given up."""
     if not trials:
         return []
     formulas = np.array([trial.formula for trial in trials])
@@ -53,7 +53,7 @@ def race(trials: Sequence[Trial], potential: PotentialModel, rules: PruningRules
             return None
         energies, is_behind = energies_of(relaxed), np.ones(len(trials), dtype=bool)
         for rivals in _standings(relaxed, energies, formulas):
-            # The second lowest sets the bar too, in case the lowest is the potential's fantasy.
+            # The second lowest sets the bar too, in case the lowest is an error of the potential.
             bar = energies[rivals[:2]].mean() + rules.margins[step]
             count = min((energies[rivals] < bar).sum(), int(rules.largest_share * len(rivals)))
             is_behind[rivals[: max(count, rules.fewest_kept)]] = False
@@ -72,7 +72,7 @@ def race(trials: Sequence[Trial], potential: PotentialModel, rules: PruningRules
 
 
 def _standings(relaxed: RelaxedBatch, energies: Floats, formulas: Integers) -> list[Integers]:
-    """Each formula's rows that are still in, lowest first. Of copies, the earliest stays."""
+    """For each formula, the rows not yet given up, lowest first, with each crystal only once."""
     sizes = np.log(relaxed.batch.volumes / relaxed.batch.atom_counts)
     rows = np.flatnonzero(relaxed.statuses <= Status.CONVERGED)
     standings = []

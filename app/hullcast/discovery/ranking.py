@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 from hullcast.prediction.results import WITHHELD
 from hullcast.thermo.stability import CHANCE_GRADES
 
-# A screen goes on down its list as candidates fall, up to this many times the searches asked for.
+# As searches rule candidates out, a screen goes on, up to this many times the searches asked for.
 _PERSISTENCE = 3
 
 
 class Standing(NamedTuple):
     """What a ranking needs to know of a candidate."""
 
-    chance: float
+    chance: float  # of being stable, or -1 where that is withheld
     hull_distance: float
     is_listed: bool  # whether it is within the limits on the distance and the chance
     is_new: bool  # whether DFT has not computed it, as far as is known
@@ -30,7 +30,7 @@ class Standing(NamedTuple):
 
 
 class Quotas(NamedTuple):
-    """A request's `limit` and `structures`."""
+    """How many candidates a request wants listed, and how many searched."""
 
     limit: int
     structures: int
@@ -41,22 +41,22 @@ class Quotas(NamedTuple):
 
     @property
     def by_pool(self) -> tuple[int, int, int]:
-        """How many of each of the `pools` may still matter. A search may take one off the list."""
+        """How many to keep in each of the `pools`, with spares for those that searches drop."""
         return self.limit, self.limit + self.most_searches, self.most_searches
 
 
-# The least chance that is still of interest, in each of the `pools`.
+# For each of the `pools`, the least chance that a candidate needs to be kept.
 ChanceCutoffs = tuple[float, ...]
 NO_CUTOFFS: ChanceCutoffs = (WITHHELD,) * 3
 
 
 def pools(is_listed: Any, is_new: Any, may_search: Any) -> tuple[Any, Any, Any]:
-    """Known phases, new compounds, and those to search. It takes single values or arrays."""
+    """Whether it is a known phase to list, a new one to list, or one to search. Arrays work."""
     return is_listed > is_new, is_listed & is_new, may_search
 
 
 def kept(ranked: Sequence[Standing], quotas: Quotas) -> tuple[list[int], ChanceCutoffs]:
-    """Those that may yet be listed or searched, and the chance that a newcomer must have."""
+    """The candidates that may yet be listed or searched, and the chances that others must beat."""
     members = [pools(s.is_listed, s.is_new, s.may_search) for s in ranked]
     places, cutoffs = set(), []
     for pool, quota in enumerate(quotas.by_pool):
@@ -67,8 +67,8 @@ def kept(ranked: Sequence[Standing], quotas: Quotas) -> tuple[list[int], ChanceC
 
 
 def next_searches(ranked: Sequence[Standing], quotas: Quotas) -> list[int]:
-    """The next round of searches: first the best, and then any that lie ahead of those or may
-    well be stable."""
+    """The candidates to search next: at first the best, and later any that rank above a searched
+    one or may well be stable."""
     places = [place for place, standing in enumerate(ranked) if standing.may_search]
     done = [place for place in places if ranked[place].is_searched]
     if not done:
@@ -84,9 +84,9 @@ def next_searches(ranked: Sequence[Standing], quotas: Quotas) -> list[int]:
 
 
 def listed(ranked: Sequence[Standing], limit: int) -> list[int]:
-    """The best. Known phases take no searched compound's place, and leave half to the new ones.
+    """The candidates to list. Known phases displace no searched one, and leave half to new ones.
 
-    Those that others rule out come last. They keep a place ahead of long shots, to say by what.
+    Outcompeted ones come last, but are listed in preference to unlikely ones.
     """
 
     def chance(place: int) -> float:

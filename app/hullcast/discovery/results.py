@@ -24,12 +24,17 @@ if TYPE_CHECKING:
 
 
 class Structures(Result):
+    """The crystal structures that a search found for one formula."""
+
     formula: str
     verdict: Verdict = Field(
-        description="Of the formula. It allows for a structure that was missed"
+        description="The formula's verdict, which allows for a structure that the search missed"
     )
-    probability_stable: float | None
-    tried: int = Field(description="Cells that were built")
+    probability_stable: float | None = Field(
+        description="The chance that the formula has a structure within 0.025 eV/atom of the hull, "
+        "or below it. Null where the verdict is withheld"
+    )
+    tried: int = Field(description="How many trial cells were built")
     structures: list[PredictedStructure] = Field(
         description="All distinct, and the likeliest ground state first"
     )
@@ -50,21 +55,27 @@ class Structures(Result):
 class LikelySpaceGroup(Result):
     number: int
     symbol: str
-    probability: float = Field(description="That the lowest polymorph has it")
-    formation_energy_per_atom: float = Field(description="Predicted")
+    probability: float = Field(description="The chance that the lowest polymorph has this group")
+    formation_energy_per_atom: float = Field(description="Predicted in this group, in eV/atom")
 
 
 class Candidate(Competitor):
-    in_references: bool
-    charge_neutral: bool = Field(description="With ordinary oxidation states. Alloys pass")
+    """One composition of a screen, with its stability."""
+
+    in_references: bool = Field(description="Whether a reference set holds this composition")
+    charge_neutral: bool = Field(
+        description="Whether ordinary oxidation states can balance its charges. True for alloys"
+    )
     space_groups: list[LikelySpaceGroup] = Field(
-        description="The likeliest, then up to four more with a probability of 5% or over"
+        description="The likeliest space group, then up to four more with a chance of 5% or over"
     )
     searched: bool = Field(default=False, description="Whether it got a structure search")
     structure: PredictedStructure | None = Field(
-        default=None, description="The best that the search found, whose answer the candidate has"
+        default=None, description="The best structure that was found, where the answer is for it"
     )
-    ordering: Ordering | None = Field(default=None, description="That of its structure")
+    ordering: Ordering | None = Field(
+        default=None, description="How easily the sites of its structure would disorder"
+    )
 
     def _values(self) -> TableRow:
         groups = ", ".join(f"{g.symbol} ({g.probability:.0%})" for g in self.space_groups)
@@ -77,17 +88,21 @@ class Candidate(Competitor):
         }
 
     def table_row(self) -> TableRow:
-        """Without its structure's own answer, which is the same, or the CIF that few have."""
+        """Without the CIF, which few have, or its structure's verdict, which repeats its own."""
         left_out = ("cif", "structure_verdict", "structure_hull_distance")
         return {name: value for name, value in super().table_row().items() if name not in left_out}
 
 
 class Screen(Result):
+    """The most promising compositions of one chemical system."""
+
     system: str
-    max_subscript: int
-    evaluated: int = Field(description="Distinct compositions tried")
-    matched: int = Field(description="Those that pass the filters, before the limit")
-    searched: int = Field(description="Those that got a structure search")
+    max_subscript: int = Field(
+        description="Every reduced formula with subscripts up to this was tried"
+    )
+    evaluated: int = Field(description="How many distinct compositions were tried")
+    matched: int = Field(description="How many passed the filters, before `limit` cut the list")
+    searched: int = Field(description="How many got a structure search")
     candidates: list[Candidate] = Field(description="Most promising first")
 
     def to_dataframe(self) -> "DataFrame":

@@ -34,14 +34,14 @@ _CHUNK = 5_000
 
 
 class Contender(NamedTuple):
-    """A candidate that may end in the answer. A search can move it across the limits."""
+    """A candidate that may yet be listed. A search can move it into or out of the filters."""
 
     standing: Standing
     candidate: Candidate
 
 
 class FormulaScreen(NamedTuple):
-    """What the formulas alone say."""
+    """A screen before any structure search."""
 
     evaluated: int
     matched: int
@@ -81,7 +81,7 @@ def screen_formulas(
     request: ScreenRequest,
     cutoffs: ChanceCutoffs = NO_CUTOFFS,
 ) -> FormulaScreen:
-    """Candidates under the `cutoffs` count as matched, but are not returned."""
+    """Judges every composition by formula. Those under the `cutoffs` are counted but not kept."""
     system = read_system(request.system)
     models.composition.card.check_elements(system)
     check_filters(references, request)
@@ -131,7 +131,7 @@ def search(
 
 
 def on_joint_hull(contenders: Sequence[Contender], references: References) -> list[Contender]:
-    """Those that have a structure meet each other."""
+    """Gives those that have a structure their joint hull distances."""
     joined = iter(with_joint_hull([c for _, c in contenders if c.structure], references))
     candidates = (next(joined) if c.structure else c for _, c in contenders)
     return [

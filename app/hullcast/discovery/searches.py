@@ -15,14 +15,14 @@ from hullcast.prediction.results import Stability, sortable_chance
 from hullcast.thermo.references import References
 from hullcast.thermo.stability import CHANCE_GRADES
 
-# Formulas that relax together.
+# How many formulas have their trial cells relaxed together.
 SEARCHES_AT_ONCE = 50
-# In all the random cells of one formula.
+# The budget for one formula's random cells, in symmetry-distinct sites.
 _RANDOM_ORBITS = 500
 
 
 def can_search(models: Registry, system: Sequence[int]) -> bool:
-    """A user's own `composition` may know elements that the rest don't."""
+    """Whether a search's models know these elements. A user's own `composition` may know more."""
     try:
         return bool(search_plan(models, Composition.of(dict.fromkeys(system, 1)), None))
     except InputError:
@@ -32,7 +32,7 @@ def can_search(models: Registry, system: Sequence[int]) -> bool:
 def searched(
     models: Registry, references: References, candidates: Sequence[Candidate]
 ) -> list[Candidate]:
-    """Each with the answer for the best structure that was found. They come best first."""
+    """Each candidate with its answer after a structure search."""
     compositions = [read_formula(candidate.formula)[0] for candidate in candidates]
     plan = search_plan(models, compositions[0], None)
     searches = search_library(models, compositions, QUICK)

@@ -23,7 +23,7 @@ def best_of(structures: Sequence[PredictedStructure]) -> PredictedStructure | No
 def answer_after_search(
     formula: Stability, best: PredictedStructure | None, search: FormulaSearch
 ) -> Stability:
-    """The `best` cell, or else the `formula`'s answer where that says more."""
+    """The `best` cell's answer, unless DFT has settled the `formula` or the search has missed."""
     is_promising = best and best.is_usable and best.verdict not in UNFAVOURABLE
     if formula.energy_source != "predicted":
         # DFT's energy is an upper bound too, since it is only for the polymorphs that were run.

@@ -23,7 +23,7 @@ _AT_ONCE = 200
 
 @dataclass(frozen=True)
 class Sieve:
-    """Triages cells that have been relaxed. The known ones have been too, so like meets like."""
+    """Triages relaxed cells. The known structures are relaxed too, for a fair comparison."""
 
     models: Registry
     references: References
@@ -54,7 +54,7 @@ class Sieve:
         Cells of different compositions may be sieved apart.
         """
         lowest: dict[int, int] = {}
-        # By its lowest cell, each structure that is known in any of its cells, with any match.
+        # The structures that aren't new, by their lowest cell's place, with any index in `known`.
         matches: dict[int, int | None] = {}
         for place, result, other in duplicates(results()):
             own = lowest[place] = place if other is None else other
@@ -96,7 +96,7 @@ class Sieve:
 
 
 def checked_known(place: int, result: RelaxedStructure | Failure) -> RelaxedStructure:
-    """Leaving one out would make a known structure pass for new."""
+    """Refuses a known structure that failed, since its copies would otherwise pass for new."""
     if isinstance(result, Failure):
         where = f" ({result.source.file})" if result.source else ""
         detail = f"The known structure at place {place}{where} can't be used. {result.error.detail}"

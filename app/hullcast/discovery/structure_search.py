@@ -13,6 +13,7 @@ from hullcast.structures.random_cells import random_cells
 
 RankedTypes = list[tuple[Assignment, float]]
 
+# After so many steps, a cell that lies so many eV/atom above the lowest is given up.
 _MARGINS = {0: 2.0, 2: 0.7, 5: 0.3, 10: 0.16, 18: 0.1, 30: 0.06}
 _MOST_STEPS = 40
 # Random cells start far from any minimum, so they are thinned by rank.
@@ -20,7 +21,7 @@ _RANDOM_RULES = PruningRules(dict.fromkeys((3, 7, 12, 20, 32, 45), 9.0), 70, 6, 
 # In eV/atom. When an unlikely type comes out just below a likely one, the potential is more often
 # wrong than the ranker is. So the order of the results allows for a type's odds.
 _DOUBT_PER_LOG_ODDS, _LARGEST_DOUBT = 0.002, 0.012
-# A cell costs as much as its sites, and this many more.
+# A cell's cost against the budget is its number of sites, plus this.
 _CELL_OVERHEAD = 2
 # The library has probably missed where the ranker scores no type this high, and the best cell lies
 # this many eV/atom above the learned hull.
@@ -41,10 +42,10 @@ QUICK = Budget(sites=70, least_log_odds=-8.0, fewest_cells=3)
 
 
 class FormulaSearch(NamedTuple):
-    """How one formula's search stands."""
+    """One formula's structure search so far."""
 
     composition: Composition
-    learned_hull: float  # its energy there, in eV/atom
+    learned_hull: float  # the hull's energy at this composition, in eV/atom
     ranked: RankedTypes
     tried: int
     trials: list[Trial]  # relaxed, and the best first
@@ -55,6 +56,7 @@ class FormulaSearch(NamedTuple):
 
     @property
     def seems_to_miss(self) -> bool:
+        """Whether nothing was found, or no type suits the formula and the best cell lies high."""
         lowest = min((trial.energy for trial in self.trials), default=None)
         is_unsure = not self.ranked or self.ranked[0][1] < _SURE_SCORE
         return lowest is None or (is_unsure and lowest - self.learned_hull > _ABOVE_HULL)
@@ -68,7 +70,7 @@ def search_library(
     wanted: int = 1,
     space_group: int | None = None,
 ) -> list[FormulaSearch]:
-    """Builds the best-ranked types, and keeps enough that the `wanted` lowest are among them."""
+    """Builds and relaxes the likeliest known types, to find each formula's `wanted` lowest."""
     rankings = models.types.rank(compositions, space_group)
     hulls = models.composition.hull_energies(list(map(Material, compositions))).tolist()
     searches = [
@@ -92,7 +94,7 @@ def search_further(
 def search_at_random(
     models: Registry, searches: Sequence[FormulaSearch], orbits: int, space_group: int | None = None
 ) -> list[FormulaSearch]:
-    """Goes on with random cells of so many orbits in all, for each formula."""
+    """Goes on with random cells, of about `orbits` symmetry-distinct sites for each formula."""
     materials = [Material(models.composition.learnt_like(s.composition)) for s in searches]
     likely = models.composition.run(materials)["top_space_groups"].tolist()
     built = [
@@ -110,7 +112,7 @@ def search_at_random(
 
 
 def ranking_energy(trial: Trial) -> float:
-    """What trials are sorted by. The prior orders them, and changes no energy."""
+    """The energy in eV/atom plus a small penalty for an unlikely type, only to sort trials by."""
     return trial.energy + min(-_DOUBT_PER_LOG_ODDS * trial.log_odds, _LARGEST_DOUBT)
 
 

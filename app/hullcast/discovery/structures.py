@@ -28,9 +28,9 @@ from hullcast.prediction.rows import stability_fields
 from hullcast.relaxation.soft_modes import LIGHT_WORK
 from hullcast.thermo.references import References
 
-# With more than the usual five to find, the library's budget grows in proportion.
+# Where more structures than this are asked for, the search's budget grows in proportion.
 _USUAL_LIMIT = 5
-# In random cells. A core relaxes about 900 a second.
+# By `effort`, the symmetry-distinct sites in all random cells. A core relaxes about 900 a second.
 _RANDOM_ORBITS = {"library": 0, "auto": 3_600, "thorough": 15_000}
 
 
@@ -60,7 +60,7 @@ def predict_structures(
     answer: Stability | None = (best := best_of(structures))
     formula = _by_formula(Material(composition), plan, references)
     if formula and space_group and formula.energy_source == "predicted":
-        # One space group can speak for the formula, but not against it.
+        # A search of one space group can show a formula to be stable, but not unstable.
         answer = best if best and best.rank < formula.rank else formula
     elif formula:
         answer = answer_after_search(formula, best, found)
@@ -99,7 +99,7 @@ def settled_by_search(
 def cell_plan(
     models: Registry, material: Material, model: str | None, *, follow_soft_modes: bool
 ) -> Plan:
-    """For the cells that a search of this material finds."""
+    """The plan for the cells that a search of this material finds."""
     # A distortion would leave the symmetry that was asked for.
     follows = follow_soft_modes and material.symmetry == UNKNOWN_SYMMETRY
     plan = search_plan(models, material.composition, model)
@@ -114,7 +114,7 @@ def _judged_within(
     references: References,
     limit: int,
 ) -> Iterator[list[PredictedStructure]]:
-    """Only those that have the symmetry, both as they were found and once they are judged."""
+    """Each search's best structures that have this symmetry, both as found and as judged."""
     if symmetry != UNKNOWN_SYMMETRY:
         searches = [
             s._replace(
@@ -127,7 +127,8 @@ def _judged_within(
 
 
 def _by_formula(material: Material, plan: Plan, references: References) -> Stability | None:
-    """None for an element that only the potential knows, unless the references hold it."""
+    """The answer from the formula alone. None where neither its model nor the references know
+    it."""
     model = plan.hull_model
     if model.card.supports(material.composition.numbers):
         plan = replace(Plan.of(model), prefers_dft=plan.prefers_dft)

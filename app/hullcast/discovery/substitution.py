@@ -37,24 +37,25 @@ from hullcast.thermo.references import References
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-# Gives the answers of /relax.
+# Relaxes items as /relax does.
 Relaxer = Callable[[Sequence[Item]], Iterable[RelaxedStructure | Failure]]
 
 
 class Substituted(RelaxedStructure, Competitor):
-    """For a partial one, the lowest of the orderings that were tried."""
+    """A relaxed substitution. A partial one is the lowest of the orderings that were tried."""
 
     substitution: dict[str, str] = Field(description="For each element, what takes its place")
-    fraction: float = Field(description="Of that element's atoms, as whole atoms give it")
+    fraction: float = Field(description="The share of that element's atoms that were replaced")
     mixing_energy_per_atom: float | None = Field(
-        description="Against the host and the full substitution. Null where one has no minimum"
+        description="In eV/atom above a mixture of the host and the full substitution. Null for a "
+        "full one, or where one of the three didn't relax to a crystal"
     )
     ordering_energies: list[float] = Field(
-        description="Each ordering's formation energy, lowest first"
+        description="Each ordering's formation energy in eV/atom, lowest first"
     )
     voltage: float | None = Field(
-        description="In V against the metal, where Li, Na or the like is removed: the mean, from "
-        "the host to this fraction"
+        description="Where Li, Na or a like ion is removed: the mean voltage in V against its "
+        "metal, from the host to this fraction"
     )
 
     @property
@@ -67,7 +68,7 @@ class Substituted(RelaxedStructure, Competitor):
 
 
 class Substitutions(Result):
-    host: RelaxedStructure
+    host: RelaxedStructure = Field(description="The given structure, relaxed")
     results: list[Substituted] = Field(description="Most promising first")
     warnings: list[Notice]
 
@@ -175,7 +176,7 @@ def _check_atoms(atoms: int) -> None:
 
 
 def _at_usual_volume(models: Registry, cell: Crystal, host: Crystal, point: _Point) -> Crystal:
-    """A frame keeps about its size when atoms leave it."""
+    """Scales the cell to suit its new elements. A host keeps about its size when atoms leave it."""
     if VACANCY in point.swaps.values():
         return cell
     volume_of = models.types.library.atomic_volume

@@ -1,4 +1,4 @@
-"""What a triage answers: each cell's marks, and their counts."""
+"""What a triage answers: whether each cell is stable, unique and new, and how many are."""
 
 from collections.abc import Mapping
 from os import PathLike
@@ -33,7 +33,7 @@ SYNTHESIS_TEMPERATURE = 1000
 
 
 class Marks(NamedTuple):
-    """What a summary counts of a cell. All are None for one that failed."""
+    """The yes-or-no facts about a cell that a summary counts. All are None for one that failed."""
 
     is_stable: bool | None = None
     is_unique: bool | None = None
@@ -45,21 +45,27 @@ class Marks(NamedTuple):
 
 
 class Triaged(RelaxedStructure, Competitor):
-    place: int = Field(description="Among the results, from 0")
+    """A relaxed cell, with whether it is stable, unique and new."""
+
+    place: int = Field(description="Its index among the results, from 0")
     duplicate_of: int | None = Field(
-        description="The place of the lowest cell of this structure. Null for that cell itself"
+        description="The `place` of the lowest cell with the same structure. Null for that cell"
     )
     novelty: Novelty | None = Field(
-        description="By formula and space group, since the list of computed phases has no cells. "
-        "Null without that list"
+        description="`known` where DFT has computed its formula and space group, or it matches one "
+        "of the caller's `known` structures. Else null without the list of computed phases"
     )
-    matches_known: int | None = Field(description="The place of this structure in `known`")
+    matches_known: int | None = Field(
+        description="The index of the same structure among the caller's `known` ones, if any"
+    )
     is_stable: bool = Field(
-        description="Whether it is near the hull: within `max_hull_distance`, and with a verdict. "
-        "The `verdict` asks for 0.025 eV/atom"
+        description="Whether it lies within `max_hull_distance` of the hull, and its verdict isn't "
+        "withheld. That is usually looser than the verdict's 0.025 eV/atom"
     )
     ordering: Ordering | None = Field(
-        default=None, description="Of a stable, unique cell. Null where no sites can be shared"
+        default=None,
+        description="How easily its sites would disorder. Null unless it is stable and unique, and "
+        "two elements could share sites",
     )
 
     @property
@@ -68,12 +74,12 @@ class Triaged(RelaxedStructure, Competitor):
 
     @property
     def survives(self) -> bool:
-        """Stable, unique, and not known to be known."""
+        """Whether it is stable and unique, and its `novelty` is anything but `known`."""
         return self.is_stable and self.duplicate_of is None and self.novelty != "known"
 
     @property
     def stays_ordered(self) -> bool:
-        """At 1000 K, as far as is known."""
+        """False for a disordered cell, and for one whose elements would mix by 1000 K."""
         is_mixed = self.ordering and self.ordering.temperature <= SYNTHESIS_TEMPERATURE
         return self.basis != "disordered" and not is_mixed
 
@@ -101,21 +107,25 @@ class Triaged(RelaxedStructure, Competitor):
 
 
 class Summary(Result):
-    """Counts of new cells are null without the list of computed phases."""
+    """Counts of cells. Those of new cells are null without the list of computed phases."""
 
     total: int
-    failed: int
-    unique: int
-    new: int | None
-    max_hull_distance: float = Field(description="In eV/atom, of the cells that count as `stable`")
-    stable: int = Field(description="Near the hull, which the field also calls metastable")
-    stable_unique_new: int | None = Field(description="The survivors")
-    likely_stable: int | None = Field(description="By their verdicts, which ask for 0.025 eV/atom")
+    failed: int = Field(description="Cells that couldn't be read or used")
+    unique: int = Field(description="Cells that are the lowest of their structure")
+    new: int | None = Field(description="Cells of a new composition or space group")
+    max_hull_distance: float = Field(
+        description="In eV/atom, how far above the hull a `stable` cell may lie"
+    )
+    stable: int = Field(description="Cells within `max_hull_distance`, often called metastable")
+    stable_unique_new: int | None = Field(description="The survivors: cells that are all three")
+    likely_stable: int | None = Field(
+        description="Cells whose verdict puts them within 0.025 eV/atom of the hull"
+    )
     likely_stable_unique_new: int | None
-    on_hull: int | None = Field(description="With a hull distance of 0 or less")
+    on_hull: int | None = Field(description="Cells with a hull distance of 0 or less")
     on_hull_unique_new: int | None
     ordered_survivors: int | None = Field(
-        description="Those that would still be ordered at 1000 K. Null without `ordering`"
+        description="Survivors that would still be ordered at 1000 K. Null without `ordering`"
     )
 
     @classmethod
@@ -148,6 +158,8 @@ class Summary(Result):
 
 
 class Triage(Batch):
+    """A result for each cell, in the order given, and their counts."""
+
     results: list[Triaged | Failure]
     summary: Summary
 

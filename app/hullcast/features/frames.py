@@ -27,13 +27,13 @@ class Cutoff(BaseModel):
     per_radius: float = 0.0
 
     def halves(self, numbers: Integers) -> Floats:
-        """Each element's share, in Å. A pair's cutoff is the sum of two."""
+        """Each atom's part of the cutoff, in Å. A pair's cutoff is the sum of its two parts."""
         return self.base / 2 + self.per_radius * covalent_radii()[numbers]
 
 
 @dataclass(frozen=True)
 class Frames:
-    """Some of a batch's crystals as one run of a network, with a padded row for each centre."""
+    """The bonds of some crystals as a network's input, with a padded row for each centre."""
 
     batch: CrystalBatch
     centres: Integers  # the batch's centre in each row
@@ -155,7 +155,7 @@ def _fill_rows(
 def _takers(
     sources: Integers, takers: Integers, count: int
 ) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
-    """For each of `count` sources, a padded row of its takers, and 1 where that is no padding."""
+    """For each source, a padded row of the indices that gather from it, and a mask of real ones."""
     order = np.argsort(sources.astype(np.min_scalar_type(count)), kind="stable")
     places, width = row_places(sources[order], count)
     table, mask = np.zeros(count * width, np.int32), np.zeros(count * width, np.float32)

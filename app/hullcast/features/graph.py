@@ -20,7 +20,7 @@ _SEARCHED_SIZES = range(10, 500)
 
 
 class Graph(NamedTuple):
-    """One row an atom."""
+    """A row for each atom that stands for a set of equivalent ones."""
 
     numbers: NDArray[np.int32]
     shares: NDArray[np.float32]  # of the crystal's atoms that the row stands for

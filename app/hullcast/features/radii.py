@@ -23,7 +23,7 @@ def covalent_radii() -> Floats:
 
 
 def sphere_volumes(numbers: Integers) -> Floats:
-    """Of each atom's covalent sphere, in Å³."""
+    """The volume of each atom's covalent sphere, in Å³."""
     return _spheres()[numbers]
 
 

@@ -9,7 +9,7 @@ _ANIONS = [ATOMIC_NUMBERS[symbol] for symbol in ("N", "O", "F", "S", "Cl", "Se",
 
 
 def volume_shares(numbers: Integers) -> Floats:
-    """Atomic fractions, once for a metal's share of the cell and once for a salt's.
+    """Atomic fractions twice over, weighted by how metallic and by how ionic the compound is.
 
     The volume for each atom is a linear function of these.
     """

@@ -24,8 +24,8 @@ class _AnyJob(Result):
     status: JobStatus
     error: str | None = Field(description="Why it failed, or why it waits")
     warning: str | None
-    progress: float = Field(description="The share of the work that is done")
-    model: Version
+    progress: float = Field(description="The share of the work that is done, from 0 to 1")
+    model: Version = Field(description="The model that all of the job's workers must have")
     created_at: datetime
     ended_at: datetime | None
 
@@ -34,17 +34,19 @@ class Job(_AnyJob):
     """A campaign."""
 
     kind: Literal["screen"] = "screen"
-    systems: Progress
-    compositions: Progress
-    searches: Progress = Field(description="The total grows as candidates fall")
-    matched: int = Field(description="Those that have passed the filters, before the limit")
+    systems: Progress = Field(description="Chemical systems screened")
+    compositions: Progress = Field(description="Compositions evaluated")
+    searches: Progress = Field(
+        description="Structure searches. More are added as candidates prove unstable"
+    )
+    matched: int = Field(description="How many compositions have passed the filters so far")
     request: CampaignRequest
-    left_out: list[str] = Field(description="Members of a chosen group that the model lacks")
+    left_out: list[str] = Field(description="Elements of a chosen group that the model lacks")
 
 
 class TriageJob(_AnyJob):
     kind: Literal["triage"] = "triage"
-    cells: Progress = Field(description="Those that are relaxed, with the known ones")
+    cells: Progress = Field(description="Cells relaxed, the `known` ones included")
     request: TriageOptions
 
 
@@ -53,17 +55,17 @@ class Jobs(Result):
 
 
 class TriageResults(Triage):
-    """In order, but survivors best first. Until the job has finished, only finished cells count."""
+    """One page of a triage's finished cells: in the order given, or survivors best first."""
 
     status: JobStatus
-    total: int = Field(description="Results on all pages")
-    offset: int
+    total: int = Field(description="How many results all pages hold")
+    offset: int = Field(description="How many results come before this page")
 
 
 class JobResults(Result):
     status: JobStatus = Field(description="Only a finished job's results cover every system")
-    total: int = Field(description="Candidates on all pages")
-    offset: int
+    total: int = Field(description="How many candidates all pages hold")
+    offset: int = Field(description="How many candidates come before this page")
     candidates: list[Candidate] = Field(description="Most promising first")
 
 

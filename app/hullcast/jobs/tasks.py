@@ -106,7 +106,7 @@ def _reason_to_fail(backend: Backend, claim: Claim) -> str | None:
 
 
 def _review_references(job: StoredJob, versions: Mapping[str, str]) -> dict[str, object]:
-    """One ranking can't hold two kinds of hull. More phases on the same kind are worth a word."""
+    """Fails the job if the references came or went meanwhile, and warns if they only changed."""
     before = json.loads(job.reference_versions) if job.reference_versions else versions
     if before.keys() - versions.keys() or (versions and not before):
         change = "removed" if before else "first imported"

@@ -53,7 +53,7 @@ def submit(
     options: TriageOptions,
     passed_over: Sequence[str],
 ) -> TriageJob:
-    """The cells wait in a file, so that neither memory nor a transaction grows with the reading."""
+    """Stores a new job. Its cells wait in a file, so that memory and the transaction stay small."""
     if options.model:
         check_installed(backend.models[options.model])
     numbered = chain(((-1 - place, item) for place, item in enumerate(known)), enumerate(items))
@@ -95,7 +95,7 @@ def results(
 
 
 def work(backend: Backend, references: References, task: JobTask, job: StoredJob) -> Store:
-    """Does a task, and gives what stores its results."""
+    """Does a task, and returns the function that stores its results."""
     count = job.tasks_per_round
     relaxed = _relaxed(backend, references, task, job) if task.position < count else []
     rows = relaxed if task.position < count else _sieved(backend, references, task, job)
@@ -129,7 +129,7 @@ def _relaxed(
 def _sieved(
     backend: Backend, references: References, task: JobTask, job: StoredJob
 ) -> Iterator[Any]:
-    """A task may have any number of cells of one composition, so its answers wait in a file."""
+    """Compares a task's cells. Those may be any number, so the answers wait in a file."""
     known = KnownStructures(
         (-1 - position, result)
         for position, result in _results(backend.triage_rows.of_task(*task, known=True))
@@ -150,12 +150,12 @@ def _sieved(
 
 @lru_cache(maxsize=UNFINISHED_JOBS)
 def _finds(backend: Backend, job_id: str) -> Hull:
-    """Of all the job's cells. They are relaxed by now, so each process reads them only once."""
+    """The job's cells that lie below the known hull. They are final by now, and so are cached."""
     return finds_among(result for _, result in _results(backend.triage_rows.own(job_id)))
 
 
 def _results(rows: Iterable[tuple[int, str]]) -> Iterator[Placed]:
-    """Less the failures."""
+    """The relaxed structures among the rows, without the failures."""
     for position, text in rows:
         checkpoint()
         if isinstance(result := _RELAXED.validate_json(upgraded_result(text)), RelaxedStructure):

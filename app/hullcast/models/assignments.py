@@ -29,6 +29,8 @@ class Part(NamedTuple):
 
 
 class Assignment(NamedTuple):
+    """One way to put a formula's elements on the sites of one structure type."""
+
     kind: int  # the type's row in the library
     parts: tuple[Part, ...]
     numbers: tuple[int, ...]  # the element of each part
@@ -59,14 +61,14 @@ class Assignments:
         return self._kinds.get(stoichiometry(counts), [])
 
     def direct(self, composition: Composition) -> Iterator[Assignment]:
-        """Each element fills one sublattice."""
+        """The assignments in which each element fills exactly one sublattice."""
         for kind in self.kinds_of(composition.counts):
             parts = self.parts[kind]
             for numbers in _matches([part.atoms for part in parts], composition):
                 yield Assignment(kind, parts, numbers)
 
     def derived(self, composition: Composition) -> Iterator[Assignment]:
-        """Orderings of types with one element fewer, and types with one more."""
+        """Those in which one element fills two sublattices, or two elements divide one."""
         for kind, first, second in self._mergers.get(stoichiometry(composition.counts), []):
             parts = self.parts[kind]
             rest = [part for i, part in enumerate(parts) if i not in (first, second)]

@@ -36,15 +36,16 @@ class TrainingData(_Part):
 
 
 class Calibration(_Part):
-    """Fitted on validation data. A key is the basis or `relaxed`, then perhaps a hull method."""
+    """Linear fits to validation data, which give a 90% interval's half-width in eV/atom and the
+    log-odds of being stable. A key is the basis or `relaxed`, then perhaps a hull method."""
 
     log_half_widths: dict[str, Weights] = {}
     stable_logits: dict[str, Weights] = {}
     alloy_shift_share: float = Field(
-        default=1.0, description="How much of a potential's DFT shift holds for intermetallics"
+        default=1.0, description="The share of a potential's `dft_shifts` used for alloys"
     )
     element_offsets: dict[str, float] = Field(
-        default={}, description="What each atom adds to a potential's energy, in eV. From `train`"
+        default={}, description="What each element's atom adds to a potential's energy, in eV"
     )
 
 
@@ -64,7 +65,9 @@ class Card(_Part):
     training_command: str
     sha256: str = Field(description="Checksum of the ONNX file")
     library_sha256: str | None = Field(
-        default=None, description="Of the structure types", exclude_if=lambda value: value is None
+        default=None,
+        description="Checksum of the types' file",
+        exclude_if=lambda value: value is None,
     )
     calibration: Calibration = Calibration()
     test_figures: dict[str, dict[str, float]] = Field(

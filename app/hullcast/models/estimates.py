@@ -15,7 +15,7 @@ from hullcast.models.cards import Basis, Card, Weights
 from hullcast.models.flags import widening
 
 COVERAGE = 0.9
-# In eV/atom. Widths are fitted on small errors, and overshoot for the strangest cells.
+# The largest half-width for a cell, in eV/atom. The fit overshoots for the strangest cells.
 _WIDEST_OF_A_CELL = 0.6
 
 
@@ -29,7 +29,7 @@ class LikelyGroups(NamedTuple):
 
 
 class RelaxedCell(NamedTuple):
-    """Where a cell ended, with a potential's `Response` there. Energies are in eV/atom."""
+    """A cell before and after relaxation. Energies are in eV/atom, as `Response` defines them."""
 
     given: Crystal
     crystal: Crystal
@@ -41,11 +41,11 @@ class RelaxedCell(NamedTuple):
     converged: bool
     has_collapsed: bool = False
     soft_mode_gain: float | None = None  # None where soft modes were not followed
-    # Its own, and then those that only noise parts it from. Empty until they are sought.
+    # Its space group, then any that differ from it only by noise. Empty until those are sought.
     space_groups: tuple[int, ...] = ()
 
     def after(self, earlier: "RelaxedCell") -> "RelaxedCell":
-        """As one relaxation, where this one went on from the earlier one's end."""
+        """This relaxation and the earlier one that it went on from, joined into one."""
         return self._replace(
             given=earlier.given,
             energy_change=earlier.energy_change + self.energy_change,
@@ -69,14 +69,14 @@ class Estimates:
     error_signals: Tensors = field(default_factory=dict)
     # The log-odds of being stable are a linear function of these, and of the hull distance.
     stability_signals: Tensors = field(default_factory=dict)
-    # What is known to be wrong with a row, which adds to its half-width.
+    # In eV/atom, what a known fault such as a failed relaxation adds to a row's half-width.
     added_errors: Floats | float = 0.0
     hull_energies: Floats | None = None
     likely_groups: LikelyGroups | None = None
     relaxed: Sequence[RelaxedCell] = ()
     # The cells that the energies are for.
     cells: CrystalBatch | None = None
-    # Of disordered materials: those of all their orderings, in turn.
+    # For disordered materials: the estimates of each one's orderings, laid end to end.
     orderings: "Estimates | None" = None
     calibrated_as: str | None = None
 
@@ -85,7 +85,7 @@ class Estimates:
         return self.calibrated_as or self.basis
 
     def half_widths(self, weights: Weights | None = None) -> Floats:
-        """Of the formation energy's interval, unless `weights` calibrate another."""
+        """Half of each formation energy's 90% interval in eV/atom, or of what `weights` fit."""
         if weights is None:
             weights = self.card.calibration.log_half_widths[self.calibration_key]
         usual = np.exp(weighted_sum(weights, self.error_signals))
@@ -95,7 +95,7 @@ class Estimates:
 
 
 def weighted_sum(weights: Weights, signals: Tensors) -> Floats:
-    """The weight named `constant` needs no signal."""
+    """A linear function of the signals. The weight named `constant` is its intercept."""
     terms = (
         weight if name == "constant" else weight * signals[name].astype(float)
         for name, weight in weights.items()

@@ -23,8 +23,8 @@ class Response(NamedTuple):
     """What a potential says of a batch, as uncorrected PBE(+U) would. Energies are in eV/atom."""
 
     energies: Floats  # relative to the elements in their ground states
-    dft_shifts: Floats  # what the Materials Project's own energies add, where the potential knows
-    spreads: Floats  # the error to be expected, where the potential knows
+    dft_shifts: Floats  # added to reach the Materials Project's energies; 0 if not predicted
+    spreads: Floats  # the expected size of the energy's error; 0 if not predicted
     forces: Floats  # (centres, 3) eV/Å; `Orbits.spread` gives every atom's
     virials: Floats  # (crystals, 3, 3) the energy's slope by strain: stress times atomic volume
     bonds: Bonds
@@ -37,7 +37,7 @@ def respond(
     batch: CrystalBatch,
     rows: Integers | None = None,
 ) -> Response:
-    """For some `rows` (by default, all), in runs of about `run_bonds`. The rest read as zero."""
+    """Runs some `rows` (by default, all), about `run_bonds` bonds at a time. The rest read as 0."""
     rows = np.arange(len(batch)) if rows is None else rows
     is_asked = np.zeros(len(batch), dtype=bool)
     is_asked[rows] = True

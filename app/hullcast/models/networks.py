@@ -94,7 +94,7 @@ class CompositionNetwork(EnergyNetwork):
         )
 
     def learnt_like(self, composition: Composition) -> Composition:
-        """With a stand-in for any element that the network has not learnt."""
+        """The composition, with a similar element in place of any that it has not learnt."""
         if self.card.supports(composition.numbers):
             return composition
         amounts = np.bincount(WITH_STAND_INS[list(composition.numbers)], composition.counts)
@@ -135,7 +135,7 @@ class HullNetwork(Network):
 
 
 def _error_signals(compositions: Sequence[Composition], outputs: Tensors) -> Tensors:
-    """What tells a lucky error of the network, among a screen's thousands, from a real compound."""
+    """Signs that an energy is low only by error, as some of a screen's thousands will be."""
     atoms = [min(sum(composition.counts), _LARGE_FORMULA) for composition in compositions]
     pairs = zip(compositions, atoms, strict=True)
     # Only an ensemble has members that can disagree.

@@ -13,7 +13,7 @@ from hullcast.models.cards import Card
 _RARE_ELEMENT_SHARE = 0.0036
 _RARE_SPACE_GROUP_ROWS = 20
 _UNLIKELY_SPACE_GROUP = 2e-5
-# Below the odds of a real compound in training, so likelier to be a random stoichiometry.
+# Below these log-odds, a formula looks more like a random stoichiometry than a real compound.
 _IMPLAUSIBLE_LOGIT = 1.5
 _SMALLEST_USUAL_FRACTION = 0.005
 _MOST_USUAL_ELEMENTS = 7
@@ -36,7 +36,7 @@ def notices(
     plausible_logits: np.ndarray | float = np.inf,
     space_group_probabilities: np.ndarray | float = 1.0,
 ) -> list[list[Notice]]:
-    """For each material. The last two arguments are the composition network's opinions."""
+    """Each material's warnings. The last two arguments are outputs of the composition network."""
     fewest = _RARE_ELEMENT_SHARE * card.data.rows
     rare_elements = {
         z: rows
@@ -56,7 +56,7 @@ def notices(
 
 
 def unrelaxed_signs(log_strain: float, closest_contact: float) -> Iterator[Notice]:
-    """For the `structure` network, which learnt from relaxed cells alone."""
+    """Warns of a cell that looks unrelaxed, since `structure` learnt only from relaxed ones."""
     remedy = "Leave out `model` to have the cell relaxed."
     if abs(log_strain) > _STRAINED:
         message = (

@@ -44,7 +44,7 @@ class PotentialModel(Model):
 
     @cached_property
     def _weights(self) -> Tensors:
-        """Those that the graph takes as inputs."""
+        """Weights that the ONNX graph takes as inputs, because it doesn't hold them."""
         return {}
 
 

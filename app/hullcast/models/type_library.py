@@ -75,7 +75,7 @@ class TypeLibrary:
 
 @lru_cache(maxsize=2_000)
 def _unit_cell(library: TypeLibrary, kind: int) -> Crystal:
-    """With a volume of 1 for each atom, and each atom's site for its number."""
+    """The type at a volume of 1 for each atom, with site indices in place of atomic numbers."""
     operations = primitive_operations(int(library.space_groups[kind]))
     orbits = [orbit_of(position, operations) for position in library.positions[library.sites(kind)]]
     sites = np.arange(len(orbits)).repeat(list(map(len, orbits)))

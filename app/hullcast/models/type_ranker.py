@@ -47,7 +47,7 @@ class TypeRanker(Model):
         return Assignments(self.library)
 
     def known_subscripts(self, size: int) -> list[tuple[int, ...]]:
-        """Of the types that stable compounds of `size` elements take, in each plausible order.
+        """The subscripts that known stable compounds of `size` elements have, in each likely order.
 
         The elements go from the least electronegative to the most, which gets any anion's sites.
         """
@@ -74,7 +74,7 @@ class TypeRanker(Model):
     def rank(
         self, compositions: Sequence[Composition], space_group: int | None = None
     ) -> list[list[tuple[Assignment, float]]]:
-        """For each, every assignment that fits with its score in log-odds, likeliest first."""
+        """For each composition, every assignment that fits with its log-odds, likeliest first."""
         fitting = [self._fitting(composition, space_group) for composition in compositions]
         found, scores = list(chain.from_iterable(fitting)), [np.zeros(0)]
         for start in range(0, len(found), self.run_size):

@@ -1,5 +1,6 @@
 """What a binary or ternary phase diagram shows. Energies are in eV/atom."""
 
+from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
 
@@ -26,22 +27,22 @@ _MOST_CANDIDATES = 10_000
 
 class Point(Result):
     formula: str
-    fractions: list[float] = Field(description="Atomic, in the order of `elements`")
-    formation_energy_per_atom: float
-    hull_distance: float
+    fractions: list[float] = Field(description="Atomic fractions, in the order of `elements`")
+    formation_energy_per_atom: float = Field(description="In eV/atom")
+    hull_distance: float = Field(description="In eV/atom above the hull, and negative below it")
 
 
 class KnownPhase(Point):
-    is_stable: bool
-    estimated: bool = Field(description="Whether its energy is other than DFT's")
+    is_stable: bool = Field(description="Whether it lies on the hull")
+    estimated: bool = Field(description="Whether its energy is an estimate, not DFT's")
 
 
 class Diagram(Result):
     system: str
     elements: list[str]
     phases: list[KnownPhase] = Field(description="The elements, and the known compounds")
-    tie_lines: list[tuple[int, int]] = Field(description="Pairs of places in `phases`")
-    candidates: list[Point] = Field(description="From their formulas alone")
+    tie_lines: list[tuple[int, int]] = Field(description="Each joins two indices in `phases`")
+    candidates: list[Point] = Field(description="Compositions, with energies from formula alone")
     warnings: list[Notice]
 
 
@@ -107,7 +108,5 @@ def tie_lines(references: References, stable: Sequence[Phase]) -> list[tuple[Pha
 
 
 def _mixture(first: Composition, second: Composition) -> Composition:
-    amounts = dict(zip(first.numbers, first.counts, strict=True))
-    for z, count in zip(second.numbers, second.counts, strict=True):
-        amounts[z] = amounts.get(z, 0) + count
-    return Composition.of(amounts)
+    a, b = (Counter(dict(zip(c.numbers, c.counts, strict=True))) for c in (first, second))
+    return Composition.of(a + b)

@@ -103,7 +103,7 @@ def _key(context: str, query: Query) -> str:
 
 
 def _without_spelling(material: Material) -> Material:
-    """One answer serves every spelling, so nothing in it may come from the first caller's."""
+    """One cached answer serves every spelling of a formula, so it must hold no caller's own."""
     composition = Composition(material.composition.numbers, material.composition.counts)
     return Material(
         composition, material.symmetry, material.crystal, material.is_disordered, material.orderings
@@ -128,7 +128,7 @@ def _groups(queries: Mapping[str, Query], atoms_at_once: int) -> Iterator[dict[s
 def _as_asked(
     task: Task[PredictionT], answer: PredictionT, reading: Reading, item: Item
 ) -> PredictionT:
-    """Add what belongs to this spelling of the material, and so is not remembered."""
+    """The answer with this caller's own spelling, source and warnings, which are never cached."""
     assert isinstance(item.request, MaterialRequest)
     more = task.as_asked(answer, item.request)
     if answer.basis == "disordered" and isinstance(answer, Stability) and reading.mixing_entropy:

@@ -36,7 +36,7 @@ _SPREADS = 1.645
 
 
 def estimate(materials: Sequence[Material], plan: Plan) -> Estimates:
-    """For materials that share a basis."""
+    """The plan's formation energies, for materials that share a basis."""
     model = plan.model
     assert model
     if plan.basis_of(materials[0]) == "disordered":
@@ -55,7 +55,7 @@ def estimate(materials: Sequence[Material], plan: Plan) -> Estimates:
 
 
 def formation_energies(cells: CrystalBatch, energies: Floats, dft_shifts: Floats) -> Floats:
-    """A potential's energies in eV/atom, on the hull's own scale."""
+    """A potential's energies as formation energies with MP2020 corrections, in eV/atom."""
     return energies + dft_shifts + mp2020_corrections(cells)
 
 
@@ -65,7 +65,7 @@ def _of_potential(
     cells: CrystalBatch,
     response: Sequence[Floats],
 ) -> Estimates:
-    """The signals depend on the cells alone, and never on where their relaxations started."""
+    """The intervals depend on the final cells alone, and never on where they started."""
     model.inference.count_runs(model.card.name, 0, len(cells))
     energies, (_, shifts, spreads) = formation_energies(cells, *response[:2]), response
     signals = families(cells.compositions) | {"magnetic": magnetic_shares(cells.compositions)}
@@ -115,6 +115,7 @@ def _of_relaxed(materials: Sequence[Material], plan: Plan, relaxer: PotentialMod
 def _finished(
     ends: Sequence[RelaxedCell], model: PotentialModel, is_bulk: Mask
 ) -> list[RelaxedCell]:
+    """The relaxations' last steps, taken with a slower potential."""
     may_move = is_bulk & ~np.array([end.has_collapsed for end in ends])
     crystals = [end.crystal for end in ends]
     finished = relax_cells(crystals, model, may_move, negligible_fall=_NEGLIGIBLE_FALL)

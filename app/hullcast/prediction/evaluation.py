@@ -1,4 +1,4 @@
-"""The one judge. Whatever states an energy, a chance or a verdict gets it from `evaluate`."""
+"""Every energy, chance and verdict that hullcast states comes from `evaluate`."""
 
 import math
 from collections.abc import Sequence
@@ -46,9 +46,9 @@ _OTHER_STRUCTURES = 0.5
 
 class Judgement(NamedTuple):
     distances: Distances  # with NaN for a chance that is withheld
-    # The warnings that the judge itself raised, each with its rows.
+    # The warnings that the evaluation itself raised, each with a mask of its rows.
     flags: dict[WarningCode, Mask]
-    surplus_elements: Integers
+    surplus_elements: Integers  # the atomic number whose uncharged atoms lower each energy most
     # The chance that a cell is the computed phase of its formula and space group.
     match_chances: Floats
 
@@ -100,7 +100,7 @@ class Evaluation:
         distances, source = self.distances, self.sources[row]
         chance, half_width = float(distances.chances[row]), float(distances.half_widths[row])
         if chance == 0 or self.judgement.match_chances[row] > 0.5:
-            half_width = 0.0  # more than its energy speaks for it, or against it
+            half_width = 0.0  # DFT or a warning set the chance, so the interval plays no part
         is_exact = source == "computed" or (
             source != "predicted" and distances.uses_references[row]
         )
@@ -111,7 +111,7 @@ class Evaluation:
         )
 
     def dft_distance(self, row: int) -> float:
-        """Of the computed phase that has the material's formula and symmetry, in eV/atom."""
+        """In eV/atom, the hull distance of the computed phase with this formula and symmetry."""
         known = self.known[row]
         assert known.match
         if known.energy is None or np.isnan(hull := self.hulls.references[row]):
@@ -120,7 +120,7 @@ class Evaluation:
 
     @cached_property
     def space_groups(self) -> list[int | None]:
-        """Of what is answered for: the relaxed cell, or else the material as it was given."""
+        """Each relaxed cell's space group, or else the one that the material was given with."""
         if ends := self.relaxed:
             return [next(iter(end.space_groups), 0) or space_group_of(end.crystal) for end in ends]
         return [material.symmetry.space_group for material in self.materials]
@@ -148,8 +148,8 @@ class Evaluation:
 
     @cached_property
     def is_estimated(self) -> Mask:
-        """Whether the formation energy is a model's. Of a computed phase, DFT may give only the
-        distance."""
+        """Whether the formation energy is a model's. It is for a computed phase too, where DFT
+        gives only the hull distance."""
         pairs = zip(self.sources, self.known, strict=True)
         return np.array(
             [s == "predicted" or (s == "computed" and k.energy is None) for s, k in pairs]
@@ -207,7 +207,7 @@ class Evaluation:
         )
 
         def dft_hull_at(row: int) -> HullPoint | None:
-            """An estimated phase has had no correction, so it excuses none."""
+            """Without estimated phases, whose energies hold no MP2020 correction to cancel."""
             if not (self.points and distances.uses_references[row]):
                 return None
             return self.references.unestimated_at(self.materials[row].composition, self.points[row])
@@ -219,7 +219,8 @@ class Evaluation:
         )
         corrected_chances = distances.chances
         if (surpluses := surpluses * is_predicted).any():
-            # Which atoms are uncharged is itself in doubt.
+            # Takes back the MP2020 corrections of uncharged atoms. Which atoms those are is in
+            # doubt, so the intervals widen.
             widths = (np.hypot(width, surpluses / 2) for width in energies[1:3])
             raised = Energies(energies.values + surpluses, *widths, energies.signals)  # type: ignore[call-arg]
             # A cell that DFT has computed keeps DFT's verdict, corrections and all.
@@ -248,14 +249,14 @@ class Evaluation:
             is_withheld |= is_predicted & have(Effect.WITHHOLDS, estimates.notices)
         chances = np.where(is_withheld, np.nan, corrected_chances.round(6))
         if estimates:
-            # An exact verdict would be about the energy alone, and can't say "no crystal".
+            # A slab or molecule gets a chance of 0, or no verdict if its energy was given.
             rows = have(Effect.RULES_OUT, estimates.notices)
             chances[rows] = np.where(is_predicted[rows], 0.0, np.nan)
         return Judgement(distances._replace(chances=chances), flags, elements, match_chances)
 
     @cached_property
     def margins(self) -> dict[int, float]:
-        """By row, how far each compound that is known to be stable lies below its competitors."""
+        """By row, how far in eV/atom each surely stable compound lies below its competitors."""
         distances, values = self.distances, self.energies.values
         is_stable = distances.uses_references & (distances.values <= ON_HULL)
         rows = [
@@ -270,7 +271,7 @@ class Evaluation:
 
     @cached_property
     def orderings(self) -> "Evaluation | None":
-        """Of disordered materials: all their orderings, in turn."""
+        """For disordered materials: the evaluation of each one's orderings, laid end to end."""
         each = self.estimates.orderings if self.estimates else None
         return Evaluation(each.materials, each, self.plan, self.references) if each else None
 
@@ -279,7 +280,7 @@ class Evaluation:
         return self.estimates.basis if self.estimates else "formula"
 
     def _computed_group(self, row: int) -> int | None:
-        """The cell's own, unless DFT has computed only one that noise parts it from."""
+        """The cell's space group, or one that differs only by noise if DFT has computed that."""
         if self.relaxed and self.references.computed:
             phases = self.references.computed.of(self.materials[row].composition)
             for group in self.relaxed[row].space_groups:
@@ -288,8 +289,11 @@ class Evaluation:
         return self.space_groups[row]
 
     def _weigh_in_dft(self, distances: Distances) -> tuple[Distances, Floats]:
-        """Lets the computed phases speak: for a formula outright, and for a cell as far as it is
-        likely to be that phase."""
+        """Uses DFT's hull distance where the list of computed phases has the material.
+
+        A formula takes it outright. A cell may be another structure of the same space group, so its
+        chance moves towards DFT's verdict by the chance of a match, which is returned too.
+        """
         values, half_widths, chances = (column.copy() for column in distances[:3])
         match_chances = np.zeros(len(self))
         for row, known in enumerate(self.known if self.references.computed else ()):

@@ -11,7 +11,7 @@ from hullcast.thermo.stability import is_gap
 
 
 class Known(NamedTuple):
-    """Energies are in eV/atom."""
+    """DFT's results for one material. Energies are in eV/atom."""
 
     entry: SetEntry | None = None
     # The composition's computed phases, lowest first. None without their list.
@@ -25,26 +25,27 @@ class Known(NamedTuple):
     # Which of DFT's results answers for the material. None does for a cell, since many structures
     # share a formula and a space group.
     source: Literal["reference", "computed"] | None = None
-    # The formation energy of that result or, for a cell, of the match.
+    # The formation energy of the `source` or, for a cell, of the `match`.
     energy: float | None = None
 
     @property
     def dft_origin(self) -> float | None:
-        """The origin's energy, unless a model supplied part of it."""
+        """The energy of the `origin` hull. None where a model supplied part of it."""
         if self.origin is None or any(phase.half_width for phase, _ in self.origin.products):
             return None
         return self.origin.energy
 
     @property
     def dft_energy(self) -> float | None:
-        """The energy, unless a model supplied part of it."""
+        """The `energy` where it is DFT's alone. None where a model supplied part of it."""
         return self.energy if self.source == "reference" or self.dft_origin is not None else None
 
 
 def known_of(
     material: Material, references: References, point: HullPoint | None, learned_hull: float
 ) -> Known:
-    """Beside both hulls at its composition. The learned one is NaN where it doesn't reach."""
+    """Looks the material up. The references' `point` and the `learned_hull` are both at its
+    composition, and the latter is NaN for an element that the model lacks."""
     composition = material.composition
     entry = references.entry(composition)
     computed = references.computed.of(composition) if references.computed else None
@@ -56,7 +57,7 @@ def known_of(
 
     origin = energy = None
     if any(row.composition == composition for row in references.suspects):
-        # The list's distances rest on that row. Only an estimate in its place can stand.
+        # The list's distances count from this suspect row, so only an estimate of it is used.
         own = references.hull.phase_of(composition)
         alike = [p for p in alike if own and own.is_estimated and p.energy_above_hull == 0]
         origin = references.published_at(composition, point) if alike and point else None

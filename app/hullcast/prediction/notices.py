@@ -53,7 +53,8 @@ def hull_notices(table: Evaluation, row: int) -> Iterator[Notice]:
         return
     if table.hulls.has_gap[row] and not is_computed:
         yield _gap_notice(table, row)
-    # With the list their holes are filled, and only the list's own distances still rest on them.
+    # The list of computed phases fills the holes that suspect rows leave. With it, only its own
+    # distances still depend on those rows.
     if suspects := references.suspects_at(composition):
         if table.known[row].computed or not references.is_amended:
             yield from suspect_notices(suspects)
@@ -83,7 +84,7 @@ def suspect_notices(suspects: Sequence[Phase]) -> Iterator[Notice]:
 
 
 def estimate_notices(phases: Sequence[Phase]) -> Iterator[Notice]:
-    """For the estimated phases that an answer rests on."""
+    """Warns that an answer rests on phases whose energies are estimates."""
     places = [
         f"{phase.composition.as_written} is "
         + (
@@ -135,7 +136,7 @@ def _gap_notice(table: Evaluation, row: int) -> Notice:
 
 
 def _match_notices(table: Evaluation, row: int) -> Iterator[Notice]:
-    """Where a cell is probably a computed phase, and DFT's verdict isn't the predicted energy's."""
+    """Warns where a cell is probably a computed phase, and DFT gives that another verdict."""
     if table.judgement.match_chances[row] <= 0.5:
         return
     distance = table.dft_distance(row)

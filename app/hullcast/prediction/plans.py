@@ -48,7 +48,7 @@ _NO_SEARCH = Notice(
 
 @dataclass(frozen=True)
 class Plan:
-    """How materials are to be answered."""
+    """The models and options that answer for a material."""
 
     # Gives the learned hull.
     hull_model: CompositionNetwork
@@ -60,14 +60,14 @@ class Plan:
     hull_network: HullNetwork | None = None
     # Whoever names a model wants a prediction, even where DFT has the answer.
     prefers_dft: bool = True
-    # What may be spent on each cell's soft modes, as `follow_soft_modes` counts it.
+    # The budget for each cell's soft modes, in atoms for the potential to evaluate. 0 skips them.
     soft_mode_work: int = 0
     # For a formula that is to get a structure search: the plan for the cells that it finds.
     search: "Plan | None" = None
 
     @classmethod
     def of(cls, model: Model, *, relax: bool = True) -> "Plan":
-        """With the models that this one was calibrated beside."""
+        """The plan that uses this model, with those that it was calibrated beside."""
         hull_model = model.peers.get(COMPOSITION_MODEL, CompositionNetwork)
         if isinstance(model, HullNetwork):
             network = model.peers.get(ENERGY_MODEL_OF_HULL_NETWORK, EnergyNetwork)
@@ -84,7 +84,7 @@ class Plan:
         return " ".join(p.fingerprint if isinstance(p, Model | Plan) else str(p) for p in parts)
 
     def basis_of(self, material: Material) -> Basis:
-        """The finest thing about the material that is used."""
+        """The most detailed part of the material that this plan uses."""
         if self.relaxer and material.orderings:
             return "disordered"
         if isinstance(self.model, PotentialModel):
@@ -117,7 +117,7 @@ def choose_plan(models: Registry, material: Material, request: MaterialRequest) 
 
 
 def search_plan(models: Registry, composition: Composition, name: str | None) -> Plan:
-    """For cells that hullcast builds, which are small enough for any potential."""
+    """The plan for the cells that a search builds, which are small enough for any potential."""
     model = _structure_model(models) if name is None else models[name]
     if name is not None and not isinstance(model, PotentialModel):
         raise unsuitable(model.card, "is no potential, and can't relax a cell")
@@ -132,7 +132,7 @@ def search_plan(models: Registry, composition: Composition, name: str | None) ->
 
 
 def check_stand_ins(card: Card, composition: Composition) -> None:
-    """For a model that only helps, and so may take a kindred element in the place of one."""
+    """Refuses elements that a helper model lacks, unless a similar one stands in, as Ca for Yb."""
     if not card.supports(composition.numbers):
         card.check_elements(WITH_STAND_INS[list(composition.numbers)].tolist(), composition)
 
@@ -188,7 +188,7 @@ def _default_model(models: Registry, cell: Crystal | None) -> Model:
 
 
 def _structure_model(models: Registry) -> Model:
-    """A user's own comes before the shipped ones."""
+    """The default model for a cell. A user's own comes before the shipped ones."""
     choices = models[POTENTIAL_MODEL], models[STRUCTURE_MODEL]
     return min(choices, key=lambda model: model not in models.own)
 
@@ -237,6 +237,6 @@ def _is_overcrowded(crystal: Crystal) -> bool:
     atoms = len(crystal.numbers)
     if atoms <= _CROWD_ATOMS:
         return False
-    # A heap holds many atoms, so a sample of them finds it.
+    # A crowded spot holds many atoms, so a sample of them finds it.
     _, vectors = nearest_neighbours(crystal, _CROWD_ATOMS, np.arange(0, atoms, atoms // 20))
     return bool(np.linalg.norm(vectors[:, -1], axis=1).min() < _CROWD_RADIUS)

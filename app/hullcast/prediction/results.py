@@ -30,7 +30,7 @@ Interval = tuple[float, float]
 TableRow = dict[Any, object]
 ResultT = TypeVar("ResultT", bound="Result")
 
-# The merit of a withheld chance, which is below any other's.
+# What a withheld chance counts as in a ranking, which puts it after all others.
 WITHHELD = -1.0
 
 _STATUSES = {
@@ -71,7 +71,7 @@ class RowResult(Result):
     """The result for one item, which makes one row of a table."""
 
     source: Source | None = _unless_null("The file, and the block or row in it, of the input")
-    # The item's cells, where it came from a table.
+    # The caller's own values by heading, where the item was a row of a table.
     columns: Mapping[Any, object] = Field(default={}, exclude=True, repr=False)
 
     def to_json(self, *, with_columns: bool = False) -> str:
@@ -84,11 +84,11 @@ class RowResult(Result):
 
     @property
     def cell(self) -> "RelaxedStructure | None":
-        """The structure that it has to take to DFT."""
+        """The relaxed structure that this result has for DFT, if any."""
         return None
 
     def table_row(self) -> TableRow:
-        """Flat values by heading, without the caller's own columns."""
+        """Its values by column heading, without the caller's own columns."""
         return self.source.model_dump() if self.source else {}
 
     def to_dataframe(self) -> "DataFrame":
@@ -134,7 +134,7 @@ class Results(list[RowT]):
         return to_csv(*self.flat_rows())
 
     def flat_rows(self) -> tuple[list[TableRow], list[Any]]:
-        """Each result's cells, and the headings of them all.
+        """Each result's row of the table, and the headings of them all.
 
         The caller's columns come first. One that is named like ours gets the prefix `input_`.
         """
@@ -156,7 +156,7 @@ class Results(list[RowT]):
 
 class Version(Result):
     name: str
-    version: str
+    version: str = Field(description="The start of a checksum, which changes with the contents")
 
     @classmethod
     def of(cls, card: Card) -> Self:
@@ -170,53 +170,64 @@ class Version(Result):
 class Relaxation(Result):
     """How the cell got from the one that was given to the one that the answer is for."""
 
-    converged: bool
-    steps: int
-    energy_change: float = Field(description="In eV/atom")
-    volume_change: float = Field(description="As a share: -0.11 means that it shrank by 11%")
-    space_group: int | None = Field(description="Of the relaxed cell")
+    converged: bool = Field(description="Whether the forces and stress fell within tolerance")
+    steps: int = Field(description="How many steps the optimiser took")
+    energy_change: float = Field(description="The relaxed energy less the given cell's, in eV/atom")
+    volume_change: float = Field(description="The relative change in volume: -0.11 is 11% less")
+    space_group: int | None = Field(description="The relaxed cell's space group number")
     space_group_symbol: str | None
     soft_mode_gain: float | None = _unless_null(
-        "In eV/atom, where soft modes were followed. 0 where none was found"
+        "How far following soft modes lowered the energy, in eV/atom. 0 means that no mode which "
+        "was tried gained over 0.005, and not that none was soft"
     )
 
 
 class ReferenceEntry(Result):
+    """The lowest phase that the reference sets hold at a composition."""
+
     formula: str
-    formation_energy_per_atom: float = Field(description="From DFT")
-    energy_above_hull: float
+    formation_energy_per_atom: float = Field(description="DFT's value, in eV/atom")
+    energy_above_hull: float = Field(description="In eV/atom above the references' hull")
     is_stable: bool = Field(description="Whether it lies on the references' hull")
-    set: str
+    set: str = Field(description="The name of the reference set that holds it")
 
 
 class ComputedPhase(Result):
     """One of the Materials Project's phases."""
 
     space_group: int
-    energy_above_hull: float | None = Field(description="On the Materials Project's own hull")
+    energy_above_hull: float | None = Field(
+        description="In eV/atom above the Materials Project's own hull. Null where it has none"
+    )
     formation_energy_per_atom: float | None = Field(
-        description="That plus the public table's hull. Null without it, or where it is in doubt"
+        description="In eV/atom: the energy above the hull, plus the energy of the public table's "
+        "hull there. Null without that table, or where its hull is in doubt"
     )
 
 
 class Prediction(RowResult):
-    formula: str = Field(description="As it was written or, for a structure, reduced")
-    composition: dict[str, float] = Field(description="What was understood, in atomic fractions")
-    space_group: int | None = Field(description="As it was given, or found in the given cell")
-    basis: Basis = Field(description="What the prediction used")
-    formation_energy_per_atom: float
-    formation_energy_interval: Interval | None
-    model: Version | None
-    warnings: list[Notice]
-    relaxation: Relaxation | None = _unless_null(
-        "The file, and the block or row in it, of the input"
+    formula: str = Field(description="As it was written. A structure's formula is reduced")
+    composition: dict[str, float] = Field(description="Each element's atomic fraction")
+    space_group: int | None = Field(description="The number that was given, or the given cell's")
+    basis: Basis = Field(description="The most detailed part of the input that the answer rests on")
+    formation_energy_per_atom: float = Field(
+        description="In eV/atom, on the Materials Project's GGA/GGA+U scale with MP2020 corrections"
     )
+    formation_energy_interval: Interval | None = Field(
+        description="In eV/atom. It holds DFT's value 90% of the time. Null unless predicted"
+    )
+    model: Version | None = Field(description="The model that predicted the energy, if one did")
+    warnings: list[Notice]
+    relaxation: Relaxation | None = _unless_null("How the cell changed, where it was relaxed")
     dft_formation_energy_per_atom: float | None = Field(
-        default=None, description="DFT's value for this formula and symmetry, where it is at hand"
+        default=None,
+        description="DFT's lowest value for this formula and symmetry, in eV/atom. Null where none "
+        "is loaded",
     )
     reference: ReferenceEntry | None = Field(
         default=None,
-        description="The references' own entry. Null doesn't mean that the compound is new",
+        description="The reference sets' entry for this composition. Null doesn't mean that the "
+        "compound is new",
     )
     computed: list[ComputedPhase] | None = Field(
         default=None,
@@ -225,8 +236,8 @@ class Prediction(RowResult):
     )
     is_computed: bool | None = Field(
         default=None,
-        description="Whether DFT has computed it, in the symmetry that it was given or relaxed to. "
-        "Null where that can't be told",
+        description="Whether DFT has computed this formula, in the symmetry that it was given or "
+        "relaxed to. Null where that can't be told",
     )
 
     def table_row(self) -> TableRow:
@@ -251,23 +262,27 @@ class Prediction(RowResult):
 
 
 class FormationEnergy(Prediction):
-    formation_energy_interval: Interval = Field(description="Holds the DFT value 90% of the time")
+    formation_energy_interval: Interval = Field(
+        description="In eV/atom. It holds DFT's value 90% of the time"
+    )
     model: Version
 
     def _values(self) -> TableRow:
-        # This marks the energy as no exact one, should the table be sent back.
+        # If the table is sent back, this keeps the energy from passing for DFT's.
         return super()._values() | {"energy_source": "predicted"}
 
 
 class Product(Result):
+    """One phase of the mixture that lies on the hull at some composition."""
+
     formula: str
-    fraction: float = Field(description="Of the atoms")
-    formation_energy_per_atom: float
-    estimated: bool = Field(default=False, description="Whether its energy is other than DFT's")
+    fraction: float = Field(description="The share of the mixture's atoms that are in this phase")
+    formation_energy_per_atom: float = Field(description="In eV/atom")
+    estimated: bool = Field(default=False, description="True if its energy is not DFT's own")
 
     @classmethod
     def all_of(cls, point: HullPoint) -> list[Self]:
-        """The largest share first."""
+        """The phases at a point of the hull, the largest share first."""
         return [
             cls(
                 formula=phase.composition.as_written,
@@ -284,34 +299,48 @@ def in_words(products: Sequence[Product] | None) -> str:
 
 
 class Stability(Prediction):
-    """`model` and the intervals are null unless the energy is predicted."""
+    """A material's distance to the convex hull, and whether it is likely to be stable."""
 
-    verdict: Verdict
-    energy_source: EnergySource
-    energy_above_hull: float = Field(description="Never negative")
-    hull_distance: float = Field(description="Signed: negative lies below the known hull")
-    hull_distance_interval: Interval | None
-    hull_method: HullMethod
-    hull_model: Version | None = Field(description="The model behind a learned hull")
+    verdict: Verdict = Field(
+        description="`stable`, `nearly_stable` (within 0.025 eV/atom) or `unstable` where nothing "
+        "is predicted, and otherwise `likely_stable`, `uncertain` or `likely_unstable`. A warning "
+        "says why one is `withheld`"
+    )
+    energy_source: EnergySource = Field(
+        description="Whether the energy is a model's, the caller's, a reference set's, or from the "
+        "list of computed phases"
+    )
+    energy_above_hull: float = Field(description="The hull distance in eV/atom, or 0 if negative")
+    hull_distance: float = Field(description="In eV/atom above the hull, and negative below it")
+    hull_distance_interval: Interval | None = Field(
+        description="The hull distance's 90% interval in eV/atom. Null unless predicted"
+    )
+    hull_method: HullMethod = Field(
+        description="`convex-hull` is built from DFT's phases, and `learned` is a model's estimate"
+    )
+    hull_model: Version | None = Field(description="The model that estimated a learned hull")
     probability_stable: float | None = Field(
         description="The chance that DFT puts it within 0.025 eV/atom of the hull, or below it. "
         "Null where the verdict is withheld"
     )
-    decomposition: list[Product] | None = Field(description="Null when the hull is learned")
-    reference_sets: list[Version] = Field(description="The sets behind the hull")
+    decomposition: list[Product] | None = Field(
+        description="The phases on the hull at this composition. Null where those aren't known"
+    )
+    reference_sets: list[Version] = Field(description="The sets of phases that make up the hull")
     stability_margin: float | None = Field(
         default=None,
-        description="How far a stable compound lies below the hull of all other compositions",
+        description="In eV/atom, how far a compound that DFT or a given energy shows to be stable "
+        "lies below the hull of all other compositions",
     )
     predicted_formation_energy_per_atom: float | None = _unless_null(
         "The model's energy in eV/atom, where the caller gave one of their own"
     )
     entropy_temperature: float | None = _unless_null(
-        "In K, for a disordered structure: where ideal mixing entropy would make up "
-        "its hull distance"
+        "For a disordered structure: the temperature in K at which ideal mixing entropy would "
+        "bring it down to the hull"
     )
     structure: "PredictedStructure | None" = _unless_null(
-        "With `search`, the best that was found. The answer is for it where `basis` is `structure`"
+        "The best structure that a search found. The answer is for it where `basis` is `structure`"
     )
 
     @property
@@ -326,7 +355,7 @@ class Stability(Prediction):
 
     @property
     def rank(self) -> tuple[float, ...]:
-        """Sorts the most promising first, and the withheld last."""
+        """A key for `sorted`, which puts the most promising first and the withheld last."""
         return -sortable_chance(self.probability_stable), self.hull_distance
 
     def _values(self) -> TableRow:
@@ -354,15 +383,15 @@ class RelaxedStructure(Stability):
     """A relaxed cell, with its stability."""
 
     relaxation: Relaxation
-    cif: str = Field(description="The relaxed cell", repr=False)
+    cif: str = Field(description="The relaxed cell, as the text of a CIF", repr=False)
     poscar: str = Field(description="The same cell, for VASP", repr=False)
     orderings: "list[RelaxedStructure] | None" = _unless_null(
-        "Of a disordered structure, lowest first. The cell above is then the first's, "
-        "and the energy is their mean",
+        "For a disordered structure: its relaxed random orderings, lowest first. The `cif` and "
+        "`poscar` are the first one's, and the energy is the mean of all",
         repr=False,
     )
     shared_sites: list[list[str]] | None = _unless_null(
-        "Of a disordered structure: the sets of elements, or vacancies, that mix"
+        "For a disordered structure: each set of elements, or vacancies, that share sites"
     )
 
     @property
@@ -406,8 +435,10 @@ def _as_in_poscar(crystal: Crystal) -> Crystal:
 class Ordering(Result):
     """The pair of elements that would mix most easily on each other's sites."""
 
-    elements: list[str]
-    temperature: float = Field(description="In K, above which they would. It tends to run high")
+    elements: list[str] = Field(description="The symbols of the two elements")
+    temperature: float = Field(
+        description="Above this temperature in K they would mix. The estimate tends to be high"
+    )
 
 
 def ordering_columns(ordering: Ordering | None) -> TableRow:
@@ -420,9 +451,13 @@ def ordering_columns(ordering: Ordering | None) -> TableRow:
 class PredictedStructure(RelaxedStructure):
     """A structure that a search found. Its CIF has the space group, on the conventional cell."""
 
-    structure_type: str = Field(description="Its name, or stoichiometry and symmetry")
+    structure_type: str = Field(
+        description="The name of its prototype, or else a label such as `AB2C4 oP28 (62)`"
+    )
     ordering: Ordering | None = Field(
-        default=None, description="Of a likely stable one. Null where no sites can be shared"
+        default=None,
+        description="How easily its sites would disorder. Null unless it is likely stable and two "
+        "elements could share sites",
     )
 
     def _values(self) -> TableRow:
@@ -430,7 +465,7 @@ class PredictedStructure(RelaxedStructure):
         return super()._values() | own
 
     def found_values(self) -> TableRow:
-        """Those that a formula's row takes from its structure."""
+        """The columns that a searched formula's row takes from its best structure."""
         return {
             "structure_type": self.structure_type,
             "structure_verdict": self.verdict,
@@ -450,7 +485,7 @@ class Problem(Result):
     type: str = "about:blank"
     title: str
     status: int
-    detail: str
+    detail: str = Field(description="The cause and, where there is one, the remedy")
     code: ErrorCode
 
     @classmethod
@@ -487,7 +522,7 @@ def raise_if_failed(result: PredictionT | Failure) -> PredictionT:
 
 
 def sortable_chance(chance: float | None) -> float:
-    """A chance as rankings take it."""
+    """The chance of being stable, or -1 where it is withheld."""
     return WITHHELD if chance is None else chance
 
 

@@ -44,7 +44,7 @@ def stability_fields(table: Evaluation, row: int) -> Fields:
     energy, distance = float(table.energies.values[row]), _tidy(distances.values[row])
     chance = None if math.isnan(distances.chances[row]) else float(distances.chances[row])
     source, is_estimated = table.sources[row], table.is_estimated[row]
-    # The list alone gives the distance to the Materials Project's hull, and nothing of its phases.
+    # Without the public table, the list of computed phases gives a distance but no decomposition.
     is_listed_only = source == "computed" and is_estimated
     uses_references = distances.uses_references[row] and not is_listed_only
     is_convex = uses_references or source == "computed"

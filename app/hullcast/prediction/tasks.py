@@ -30,7 +30,7 @@ class Task(ABC, Generic[ResultT_co]):
 
     request_type: ClassVar[type[MaterialRequest]] = StabilityRequest
     needs_hull: ClassVar[bool] = True
-    # Whether a DFT run's own energy answers for it.
+    # Whether a DFT run that is sent is answered with its own energy.
     takes_runs: ClassVar[bool] = False
 
     @property
@@ -47,7 +47,7 @@ class Task(ABC, Generic[ResultT_co]):
         return self.results(evaluate(materials, plan, self.references, given))
 
     def as_asked(self, answer: Prediction, request: MaterialRequest) -> dict[str, object]:
-        """Fields that follow from a remembered answer, but depend on the request."""
+        """The fields of a cached answer that must change to suit this request."""
         return {}
 
     def plan(self, material: Material, request: MaterialRequest) -> Plan:
@@ -109,7 +109,7 @@ class RelaxationTask(Task[RelaxedStructure]):
 
 
 class OrderedRelaxationTask(RelaxationTask):
-    """For whatever goes on from one cell."""
+    """Refuses disordered structures, for callers that need exactly one relaxed cell."""
 
     def plan(self, material: Material, request: MaterialRequest) -> Plan:
         if material.is_disordered:

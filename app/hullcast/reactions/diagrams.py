@@ -35,7 +35,7 @@ _IMPORT_THEM = "Run `hullcast references fetch`, or import the missing phases."
 
 
 def at_usual_scale(material: Stability) -> Stability:
-    """pymatgen's tolerances are absolute, and lose a formula unit that is tiny or vast."""
+    """Rescales a tiny or vast formula unit, which pymatgen's absolute tolerances would lose."""
     amounts = count_atoms(material.formula)
     if min(material.composition.values()) < _LEAST_SHARE:
         detail = f"{material.formula} holds an element in a mere trace. Leave that one out."
@@ -55,7 +55,7 @@ def elements_of(materials: Sequence[Stability]) -> set[int]:
 def phase_diagram(
     references: References, system: Collection[int], added: Sequence[Stability] = ()
 ) -> "PhaseDiagram":
-    """A material whose energy the judge has withheld is left out."""
+    """The system's hull with the `added` materials, less any whose energy can't be relied on."""
     if not references.versions:
         cause = references.fault or "Run `hullcast references fetch`."
         raise InputError("missing_references", f"This needs reference phases. {cause}")
@@ -136,7 +136,7 @@ def check_line(
     ends: tuple[pymatgen.core.Composition, pymatgen.core.Composition],
     kinks: Sequence[pymatgen.core.Composition],
 ) -> Iterator[Notice]:
-    """Refuses where the references have a gap between the two ends, and says what else to doubt."""
+    """Checks the hull between two compositions: refuses a gap, and warns of doubtful phases."""
     first, second = (end.fractional_composition for end in ends)
     shares = np.linspace(0, 1, _CHECKED_PARTS + 1).tolist()
     points = [first * share + second * (1 - share) for share in shares] + list(kinks)

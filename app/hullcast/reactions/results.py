@@ -15,24 +15,29 @@ Treatment = Literal["on_hull", "added_to_hull", "moved_to_hull"]
 
 class Reactant(Stability):
     treatment: Treatment = Field(
-        description="One below the known hull is added to it. One above it is moved down to it"
+        description="How it entered the phase diagram: a material below the known hull is added to "
+        "it, and one above it is moved down to it"
     )
 
 
 class Reaction(Result):
     equation: str
-    fraction: float = Field(description="Of the atoms that come from the first reactant")
-    energy_per_atom: float
+    fraction: float = Field(description="The share of the atoms that come from the first reactant")
+    energy_per_atom: float = Field(description="The reaction energy, in eV per atom of the mixture")
     products: list[Product]
 
 
 class Reactions(Result):
-    """At 0 K, with no entropy or kinetics."""
+    """What two materials form where they touch, at 0 K, with no entropy or kinetics."""
 
-    reaction_energy: float = Field(description="The most negative over all mixtures, or 0")
-    reactions: list[Reaction] = Field(description="One for each kink in the energy, by fraction")
+    reaction_energy: float = Field(
+        description="The most negative over all mixing ratios, in eV/atom. 0 if they don't react"
+    )
+    reactions: list[Reaction] = Field(
+        description="One for each ratio at which the products change, in order of `fraction`"
+    )
     reactants: list[Reactant]
-    reference_sets: list[Version]
+    reference_sets: list[Version] = Field(description="The sets of phases that make up the hull")
     warnings: list[Notice]
 
     def to_dataframe(self) -> "DataFrame":
@@ -41,30 +46,36 @@ class Reactions(Result):
 
 
 class Step(Result):
-    range: tuple[float, float | None] = Field(description="As `window`")
+    """A range of the element's chemical potential in which the products stay the same."""
+
+    range: tuple[float, float | None] = Field(
+        description="From and to, in eV below the pure element's chemical potential. Null is open"
+    )
     uptake: float = Field(
-        description="Atoms of the element for each formula unit. Negative is loss"
+        description="Atoms of the element gained per formula unit, or lost if negative"
     )
     equation: str
     products: list[Product]
 
 
 class Window(Result):
-    """At 0 K, with no entropy or kinetics."""
+    """The chemical potentials at which a material survives, at 0 K with no entropy or kinetics."""
 
     formula: str
-    element: str
+    element: str = Field(description="The element that it may gain or lose")
     window: tuple[float, float | None] | None = Field(
-        description="In eV below the element's own chemical potential: volts, for Li or Na. "
-        "Null where there is none, and a null end is open"
+        description="The range in which it neither gains nor loses the element, in eV below the "
+        "pure element's chemical potential. Null where there is none, and a null end is open"
     )
     voltage_window: tuple[float, float | None] | None = Field(
-        description="In V against the metal, for an ion that batteries move"
+        description="The window in V against the metal. Null unless the element is a battery's ion"
     )
-    ion_charge: int | None = Field(description="Divide a step's range by it to get volts")
-    steps: list[Step] = Field(description="From the element's own chemical potential downwards")
+    ion_charge: int | None = Field(
+        description="That ion's charge. A step's range divided by it is in V"
+    )
+    steps: list[Step] = Field(description="From the pure element's chemical potential downwards")
     material: Reactant
-    reference_sets: list[Version]
+    reference_sets: list[Version] = Field(description="The sets of phases that make up the hull")
     warnings: list[Notice]
 
     def to_dataframe(self) -> "DataFrame":

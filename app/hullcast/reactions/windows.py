@@ -91,7 +91,7 @@ def stability_window(
 
 
 def _rounding(formula: str) -> float:
-    """The charge by which a formula's decimals may miss, if each is right to its second place."""
+    """The most atoms that a formula may gain or lose only because its decimals were rounded."""
     decimals = {z: amount for z, amount in count_atoms(formula).items() if amount % 1}
     # An amount such as 0.5 or 0.25 is meant exactly, and one with a third place is that exact.
     return sum(

@@ -22,7 +22,7 @@ _IDENTITY = np.eye(3)
 
 
 class Lbfgs:
-    """Proposes a `trial` batch, and is told what the potential makes of it."""
+    """Proposes each step as a `trial` batch, and learns from the potential's forces there."""
 
     def __init__(self, start: CrystalBatch) -> None:
         crystals, centres = len(start), len(start.owners)

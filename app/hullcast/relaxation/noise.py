@@ -12,20 +12,20 @@ from hullcast.models.estimates import RelaxedCell
 from hullcast.models.potentials import PotentialModel
 from hullcast.relaxation.starting_cells import relax_cells
 
-# In Å: how far noise may have moved an atom of a relaxed cell, and of one as it was given. Where
-# those hide a real distortion too, the last may tell the two apart.
+# Symmetry tolerances in Å, for a relaxed cell and for one as it was given. The last is a narrower
+# one, for where those would erase a real distortion along with the noise.
 _RELAXED_NOISE, _GIVEN_NOISE, _SLIGHT_NOISE = 0.3, 0.5, 0.15
 # A larger cell's symmetry can take a second to find, so it gets one try.
 _MOST_ATOMS = 150
-# In eV/atom. A distortion that gains less than the first is noise. One that was given with its
-# symmetry was meant, so it stays unless it gains no more than a relaxation leaves undone.
+# In eV/atom. A distortion that gains less than the first is noise. One that was given with exact
+# symmetry was meant, so it goes only if it gains less than the second, a relaxation's precision.
 _NOISE_GAIN, _UNDONE_GAIN = 0.003, 0.0005
 # Noise leaves a small cell a mirror or an axis by chance, but seldom a space group past this one.
 _LAST_MONOCLINIC = 15
 
 
 def without_noise(ends: Sequence[RelaxedCell], potential: PotentialModel) -> list[RelaxedCell]:
-    """Each as the most symmetric crystal that it nearly is, where that lies about as low."""
+    """Replaces each cell by the most symmetric one near it, where that lies about as low."""
     ends = list(ends)
     rows = [row for row, end in enumerate(ends) if end.converged and not end.space_groups]
     waiting = {row: _forms(ends[row], with_given=True) for row in rows}
@@ -84,6 +84,6 @@ def _continued(before: RelaxedCell, after: RelaxedCell) -> RelaxedCell:
 
 
 def _named(end: RelaxedCell, groups: Iterable[int]) -> RelaxedCell:
-    """With these before its earlier groups. Any cell has P1, so that counts only as its own."""
+    """Puts these before the cell's earlier `space_groups`. P1 is listed only as the cell's own."""
     own, *others = dict.fromkeys((*groups, *end.space_groups))
     return end._replace(space_groups=(own, *(group for group in others if group > 1)))

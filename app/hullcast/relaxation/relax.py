@@ -29,13 +29,13 @@ class Status(IntEnum):
 
 @dataclass(frozen=True)
 class RelaxedBatch:
-    """The lowest point that each crystal has reached. Energies are a `Response`'s."""
+    """The lowest point that each crystal has reached. Energies are in eV/atom, as in `Response`."""
 
     batch: CrystalBatch
     energies: Floats
     dft_shifts: Floats
     spreads: Floats
-    start_energies: Floats  # with their shifts
+    start_energies: Floats  # at the first step, with the `dft_shifts` added
     # In eV/atom, how much further each is expected to fall.
     falls: Floats
     steps: Integers
@@ -102,7 +102,7 @@ def relax(
         is_converged &= np.abs(response.virials).max(axis=(1, 2)) < _VIRIAL_LENGTH * tolerance
         statuses[rows[is_converged[rows] | (falls[rows] < negligible_fall)]] = Status.CONVERGED
         optimizer.move()
-        # Written so that a step that is no number counts as a collapse too.
+        # Written so that a volume of NaN counts as a collapse too.
         is_roomy = np.abs(np.linalg.det(trial.lattices[rows])) >= smallest_volumes[rows]
         statuses[rows[~is_roomy & (statuses[rows] == Status.UNCONVERGED)]] = Status.COLLAPSED
         if prune and (is_pruned := prune(step, relaxed)) is not None:

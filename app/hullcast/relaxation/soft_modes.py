@@ -39,7 +39,8 @@ _SHORT_AXIS = 7.0  # Å
 _PROBE, _PUSH = 0.01, 0.25  # Å, for the force constants and along a mode
 _SOFT_FREQUENCY, _SAME_FREQUENCY = -0.1, 1e-3  # THz
 _MOST_MODES = 3
-# Force constants need a cell at rest, and a tilt gains much along nearly no force. In eV/Å.
+# Force tolerances in eV/Å. They are tight, since force constants need a cell at rest, and an
+# octahedral tilt can gain much energy under very small forces.
 _REST_TOLERANCE, _DISTORTED_TOLERANCE = 0.003, 0.01
 _MOST_STEPS = 80
 # In Å. A distorted cell has converged only to about this.
@@ -49,7 +50,7 @@ _DISTORTED_SYMPREC = 0.04
 def follow_soft_modes(
     ends: Sequence[RelaxedCell], potential: PotentialModel, work: int = FULL_WORK
 ) -> list[RelaxedCell]:
-    """Each as the crystal that it ends as. One that gains too little stays as it was.
+    """Distorts each cell along its soft modes and relaxes it, while that gains over 0.005 eV/atom.
 
     Less `work` leaves out modes of cells with little symmetry, which cost most and gain least.
     """
@@ -162,7 +163,7 @@ def _forces_on_atoms(crystals: Iterable[Crystal], potential: PotentialModel) -> 
 
 
 def _distortions(cell: Crystal, repeats: Sequence[int], phonon: Any) -> Iterator[Crystal]:
-    """Along the softest modes, and along sums of those that are degenerate."""
+    """The cell pushed along each of its softest modes, and along sums of degenerate ones."""
     points = np.array(list(product(*map(range, repeats)))) / 2
     phonon.run_qpoints(points, with_dynamical_matrices=True)
     weights = np.repeat(phonon.primitive.masses, 3) ** -0.5
@@ -192,7 +193,7 @@ def _distortions(cell: Crystal, repeats: Sequence[int], phonon: Any) -> Iterator
 
 
 def _pushed(cell: Crystal, coords: Floats, point: Floats, moves: Floats) -> Crystal:
-    """In the smallest cell that holds the mode."""
+    """The cell displaced along a mode, in the smallest supercell that holds that mode."""
     coords_moves = _PUSH * moves / np.linalg.norm(moves, axis=1).max() @ np.linalg.inv(cell.lattice)
     if not point.any():
         return Crystal(cell.lattice, cell.numbers, coords + coords_moves)
@@ -204,7 +205,7 @@ def _pushed(cell: Crystal, coords: Floats, point: Floats, moves: Floats) -> Crys
 
 
 def _repeats(cell: Crystal, work: int) -> list[int]:
-    """Of each axis, in the largest supercell that is worth its work. Empty where none is."""
+    """Each axis's repeats in the largest supercell that `work` allows. Empty if there is none."""
     assert cell.orbits
     operations = len(primitive_operations(cell.orbits.space_group).matrices)
     lengths = np.linalg.norm(cell.lattice, axis=1).round(3)

@@ -17,8 +17,8 @@ from hullcast.relaxation.relax import Status, relax
 
 # Real crystals lie between these packings, but for a few molecular ones.
 _SPARSE_PACKING, _CROWDED_PACKING = 0.15, 2.0
-# Contacts, as shares of the sum of the covalent radii. A sparse cell is shrunk to the first. No
-# crystal has the second, and a cell that ends with it gets another try from the third.
+# Shortest distances, as shares of the sum of the covalent radii. A sparse cell is shrunk to the
+# first. No crystal is as tight as the second, so a cell that ends so is tried again from the third.
 _LOOSEST_CONTACT, _JAMMED_CONTACT, _ROOMY_CONTACT = 1.2, 0.615, 0.85
 _ROOMY_SCALES = (1.15, 1.6)
 
@@ -30,7 +30,7 @@ def relax_cells(
     *,
     negligible_fall: float = 0.0,
 ) -> list[RelaxedCell]:
-    """Those that may not move, and those that collapse, are scored as they start."""
+    """Relaxes each from a usual density. One that may not move, or collapses, keeps its start."""
     if not (given := list(map(symmetrized, crystals))):
         return []
     allowed = np.broadcast_to(may_move, len(given)) * RELAXATION_STEPS
@@ -79,7 +79,7 @@ def is_jammed(batch: CrystalBatch) -> np.ndarray:
 
 
 def uncrowded(crystal: Crystal) -> Crystal:
-    """In a cell far denser than any crystal, a potential knows nothing."""
+    """Expands a cell that is far denser than any crystal, which no potential has learnt."""
     return crystal.scaled(_uncrowding_scale(crystal))
 
 

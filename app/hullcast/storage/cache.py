@@ -20,7 +20,7 @@ class Cache(Protocol):
     def is_up(self) -> bool: ...
 
     def make_room(self) -> None:
-        """For a broker that may share its memory, and has found it full."""
+        """Drops some answers, for a broker that shares the cache's memory and has found it full."""
 
     def close(self) -> None: ...
 

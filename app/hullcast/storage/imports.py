@@ -31,7 +31,7 @@ def fetch_references(backend: Backend, url: str = public_phases.URL) -> Imported
 
 
 def fetch_computed(backend: Backend, url: str = computed_phases.URL) -> Imported:
-    """The same for the list of every computed phase."""
+    """Download the list of every computed phase, check it, and import it."""
     content = download(url, computed_phases.SHA256, import_command="hullcast references import")
     return _import_computed(backend, content, url)
 
@@ -103,6 +103,6 @@ def _import_computed(backend: Backend, content: bytes, source: str) -> Imported:
 
 
 def _amend_hull(backend: Backend) -> None:
-    """Now, so that the next prediction finds the amendments saved."""
+    """Works out the hull's amendments now, so that the next prediction finds them saved."""
     if backend.references.computed_list():
         _ = backend.references.load().hull

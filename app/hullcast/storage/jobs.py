@@ -96,7 +96,7 @@ class JobStore:
     def add(
         self, job: StoredJob, systems: Sequence[str], most_unfinished: int, fill: Fill | None = None
     ) -> bool:
-        """False where `most_unfinished` jobs are unfinished already."""
+        """Stores a job with its tasks. False where `most_unfinished` are unfinished already."""
         with self._database.transaction() as connection:
             take_turns(connection)
             unfinished = sa.select(sa.func.count()).where(jobs.c.status.in_(UNFINISHED))
@@ -133,7 +133,7 @@ class JobStore:
             _end(connection, job_id, status=status, error=error)
 
     def delete(self, job_id: str) -> None:
-        """For a job that has ended, and so has no tasks."""
+        """Deletes a job that has ended, and so has no tasks."""
         with self._database.transaction() as connection:
             for table in (job_candidates, job_cells):
                 connection.execute(table.delete().where(table.c.job_id == job_id))
@@ -171,7 +171,7 @@ class JobStore:
         return self._update(task, claimed_until=time.time() + CLAIM_SECONDS)
 
     def release(self, task: JobTask, warning: str | None = None) -> None:
-        """The attempt doesn't count as a worker's death. `warning` says why the job waits."""
+        """Frees a task without counting the attempt as a worker's death. `warning` says why."""
         self._unreleased.add(task)
         self._update(task, claimed_until=0, attempts=job_tasks.c.attempts - 1)
         self._unreleased.discard(task)
@@ -225,7 +225,7 @@ def _has_tasks(connection: sa.Connection, job_id: str) -> bool:
 
 
 def _lock(connection: sa.Connection, job_id: str) -> StoredJob | None:
-    """None for a job that has ended. SQLite before 3.35 has no RETURNING."""
+    """Locks and reads the job's row, unless it has ended. SQLite before 3.35 has no RETURNING."""
     if not _change(connection, job_id, status="running"):
         return None
     return StoredJob(**connection.execute(jobs.select().where(jobs.c.id == job_id)).one()._mapping)

@@ -60,7 +60,7 @@ def add(
     found: Sequence[Contender],
     quotas: Quotas,
 ) -> None:
-    """Then drops those that can no longer be listed or searched."""
+    """Stores one system's candidates, and drops any that can no longer be listed or searched."""
     if not found:
         return
     rows = [{"rank": rank, **_values(contender)} for rank, contender in enumerate(found)]
@@ -92,7 +92,7 @@ def candidates_of(connection: sa.Connection, job_id: str, task: int) -> list[str
 def replace_searched(
     connection: sa.Connection, job_id: str, task: int, found: Sequence[Contender]
 ) -> int:
-    """Gives the change in the number of candidates that are listed."""
+    """Stores a task's searched candidates. Returns the change in how many pass the filters."""
     change = 0
     for row, contender in zip(_of_task(connection, job_id, task), found, strict=True):
         update = job_candidates.update().where(_has_key(job_id)).values(_values(contender))
@@ -123,7 +123,7 @@ def _ranking(connection: sa.Connection, job_id: str) -> Ranking:
 
 
 def _of_task(connection: sa.Connection, job_id: str, task: int) -> list[Any]:
-    """Best first."""
+    """The rows of the candidates that a task is to search, best first."""
     query = job_candidates.select().where(_COLUMNS.job_id == job_id, _COLUMNS.search_task == task)
     order = _COLUMNS.probability_stable.desc(), *_COLUMNS["hull_distance", "position", "rank"]
     return list(connection.execute(query.order_by(*order)))

@@ -40,7 +40,7 @@ def update(connection: sa.Connection, job_id: str, rows: Iterable[dict[str, obje
 
 
 def finished_row(answer: Triaged) -> dict[str, object]:
-    """For `update`."""
+    """A cell's final answer, as a row for `update`."""
     ranks = {
         name: getattr(answer, name)
         for name in ("is_outcompeted", "probability_stable", "hull_distance")
@@ -54,7 +54,7 @@ class TriageRows:
         self._read = database.read
 
     def of_task(self, job_id: str, task: int, *, known: bool | None = None) -> Iterator[Any]:
-        """Positions and texts, in order."""
+        """The positions and JSON of a task's cells, in order. `known` filters by that kind."""
         query = _texts(job_id).where(_COLUMNS.task == task)
         if known is not None:
             query = query.where(_COLUMNS.position < 0 if known else _COLUMNS.position >= 0)

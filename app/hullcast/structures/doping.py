@@ -21,7 +21,7 @@ Swaps = Mapping[int, int]
 
 _ORDERINGS, _DRAWS, _FILLINGS = 6, 40, 12
 _FEWEST_ATOMS, _FEWEST_SITES = 16, 8
-# As a share of the rarer kind of atom.
+# How far a supercell's fraction may miss the one asked for, as a share of the rarer kind of atom.
 _MISS = 0.02
 _COMPARED_NEIGHBOURS = 60
 
@@ -45,7 +45,7 @@ class Doping(NamedTuple):
 
     @property
     def fraction(self) -> float:
-        """As whole atoms give it."""
+        """The share that is really replaced, once it is rounded to whole atoms."""
         sites = self.repeats * int((self.cell.numbers == next(iter(self.swaps))).sum())
         return round(self.asked_fraction * sites) / sites
 
@@ -57,7 +57,7 @@ def dopings(cell: Crystal, swaps: Swaps, fractions: Iterable[float]) -> list[Dop
 
 
 def orderings(doping: Doping) -> list[Crystal]:
-    """Distinct ways to place the newcomers in the supercell. The draws are seeded."""
+    """Distinct ways to place the dopant atoms in the supercell. The draws are seeded."""
     cell, swaps, repeats, fraction = doping
     host = supercell(cell, repeats)
     sites = {z: np.flatnonzero(host.numbers == z) for z in swaps}
@@ -68,7 +68,7 @@ def orderings(doping: Doping) -> list[Crystal]:
     weights -= weights.min(axis=1, keepdims=True)  # so that a shell that was cut short counts 0
     rng, found = np.random.default_rng(0), dict[tuple[float, ...], Crystal]()
     kinds = np.tile(site_orbits(cell, LOOSE_SYMPREC), len(host.numbers) // len(cell.numbers))
-    # A newcomer often takes one kind of site alone, which random draws would hardly ever give it.
+    # A dopant often takes one kind of site alone, which random draws would hardly ever give it.
     fillings = list(islice(product(*(np.unique(kinds[own]) for own in sites.values())), _FILLINGS))
     fillings *= len(fillings) > 1
     for favoured in [*fillings, *[(None,) * len(sites)] * _DRAWS]:
@@ -78,7 +78,7 @@ def orderings(doping: Doping) -> list[Crystal]:
             drawn = rng.permutation(own)
             drawn = drawn[np.argsort(kinds[drawn] != kind, stable=True)]
             numbers[drawn[: round(fraction * len(own))]] = swaps[z]
-        # Orderings are alike where the newcomers have the same surroundings.
+        # Orderings are alike where the dopants have the same surroundings.
         surroundings = (weights * np.sqrt(numbers + 0.5)[neighbours]).sum(axis=1)
         key = tuple(np.sort(surroundings[numbers != host.numbers]).round(5))
         found.setdefault(key, _with_numbers(host, numbers))
@@ -88,7 +88,7 @@ def orderings(doping: Doping) -> list[Crystal]:
 
 
 def _repeats(cell: Crystal, swaps: Swaps, fraction: float) -> int:
-    """The fewest that hold the fraction: exactly or nearly, and in a small cell if any will."""
+    """The fewest primitive cells that hold the fraction, exactly if a small supercell can."""
     atoms, counts = len(cell.numbers), np.array([(cell.numbers == z).sum() for z in swaps])
     fewest = max(np.ceil(_FEWEST_ATOMS / atoms), np.ceil(_FEWEST_SITES / counts.min()))
     fewest = max(min(fewest, DISORDERED_ATOMS // atoms // 2), 1)

@@ -58,7 +58,7 @@ class Comparable:
         return np.concatenate([distances[numbers == z].mean(axis=0) for z in elements])
 
     def _pairs_with(self, other: "Comparable") -> Iterator[tuple[Structure, Structure]]:
-        """Both cells, and for large ones with one atom of each marked as the other's match."""
+        """Pairs of structures to fit. For large cells, each pins one atom on a likely match."""
         numbers = self._primitive.numbers
         if np.unique_counts(numbers).counts.min() <= _MOST_SHIFTS:
             yield self._reduced, other._reduced

@@ -19,7 +19,7 @@ def type_name(
     ranked: Sequence[tuple[Assignment, float]],
     built_as: int | None,
 ) -> str:
-    """For a primitive cell, with its formula's assignments. One of no known type gets a label."""
+    """The name of a primitive cell's structure type, or else a label such as `AB2C4 oP28 (62)`."""
     alike = [
         assignment
         for assignment, _ in ranked

@@ -49,7 +49,7 @@ def random_cells(
     *,
     only_likely: bool = False,
 ) -> Iterator[Crystal]:
-    """Until they hold about so many `orbits` in all. The draws are seeded by the composition.
+    """Random cells with about `orbits` symmetry-distinct sites in all, seeded by the composition.
 
     Half take one of the `likely_groups`, and half a space group by how common it is.
     """
@@ -75,7 +75,7 @@ def random_cells(
 def _random_cell(
     library: TypeLibrary, kind: int, numbers: Integers, rng: np.random.Generator
 ) -> Crystal | None:
-    """In the space group of one type, and roughly its shape."""
+    """A cell with one type's space group and roughly its shape. None where the atoms don't fit."""
     group = int(library.space_groups[kind])
     if (filled := _filled_sites(_sites(library, group), Counter(numbers.tolist()), rng)) is None:
         return None
@@ -124,7 +124,7 @@ def _filled_sites(
 
 @lru_cache(maxsize=256)
 def _sites(library: TypeLibrary, group: int) -> list[_Site]:
-    """Those that the library's types of the space group fill, each as often as they do."""
+    """The Wyckoff positions that known types of this space group fill, weighted by how often."""
     rows = np.flatnonzero(library.space_groups.repeat(np.diff(library.first_sites)) == group)
     _, firsts, counts = np.unique(
         library.wyckoff_letters[rows], return_index=True, return_counts=True

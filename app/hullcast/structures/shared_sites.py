@@ -34,7 +34,7 @@ class Sharing(NamedTuple):
 
 
 def sharings(cell: Crystal) -> Iterator[Sharing]:
-    """For each pair of cations, of anions, or of an alloy's metals."""
+    """The pairs of cations, of anions or of an alloy's metals that could share sites."""
     numbers = cell.numbers
     nearest, _ = nearest_neighbours(cell, 1, np.arange(len(numbers)))
     bonded = set(
@@ -68,7 +68,7 @@ def solid_solution(cell: Crystal, mixtures: Sequence[Sequence[int]]) -> Crystal:
 
 
 def mixing_entropy(cell: Crystal, sharing: Sharing) -> float:
-    """Of filling each kind of site at random, in units of Boltzmann's constant for each atom."""
+    """The ideal entropy of shuffling the shared sites, in Boltzmann constants for each atom."""
     entropy = 0.0
     for kind in np.unique(sharing.kinds[sharing.kinds >= 0]):
         _, counts = np.unique(cell.numbers[sharing.kinds == kind], return_counts=True)

@@ -15,8 +15,8 @@ from hullcast.thermo.computed_phases import ComputedPhases
 from hullcast.thermo.hull import ON_HULL, Hull, HullPoint, Phase
 from hullcast.thermo.stability import is_gap
 
-# No missing phase goes further below the table's hull on the list's word alone. A model finds
-# their median within 0.002 of that hull, and can't tell one's depth from another's.
+# How far below the table's hull a missing stable phase is put, at most. A model finds their
+# median within 0.002 of that hull, and can't tell one's depth from another's.
 _DEEPEST = 0.004
 # A phase that estimates would push off the hull keeps this margin, or this share of what it had.
 _KEPT_MARGIN, _KEPT_SHARE = 0.001, 0.2
@@ -49,7 +49,7 @@ def amendments(
 def _displaced(
     sound: Sequence[Phase], suspects: Sequence[Phase], computed: ComputedPhases
 ) -> Iterator[Phase]:
-    """Those that are stable but for a suspect row, such as LaMnO3.
+    """The phases that only a suspect row keeps off the hull, such as LaMnO3.
 
     Their distances count from a hull that holds that row, so with it their DFT energies come back.
     """
@@ -67,7 +67,7 @@ def _displaced(
 def _predicted(
     missing: Sequence[Composition], hull: Hull, computed: ComputedPhases, model: CompositionNetwork
 ) -> Iterator[Phase]:
-    """A row that lay far too low has left a hole, whose depth only a model can tell."""
+    """Predicts the stable phases that are missing where a faulty row was left out of the table."""
     holes = [{*faulty.numbers} for faulty in public_phases.LEFT_OUT]
     materials = [
         Material(c, SYMMETRY_OF_SPACE_GROUP[computed.of(c)[0].space_group])
@@ -89,7 +89,7 @@ def _predicted(
 def _just_below(
     missing: Sequence[Composition], hull: Hull, _: ComputedPhases, model: CompositionNetwork
 ) -> Iterator[Phase]:
-    """Except across a gap in the table, where the true depth could be anything."""
+    """Puts each missing stable phase just below the hull, unless the table has a wide gap there."""
     # The list calls a suspect row stable only by that row's own energy.
     missing = [composition for composition in missing if composition not in public_phases.SUSPECTS]
     if not missing:

@@ -77,20 +77,20 @@ class ComputedPhases:
         return place < len(self._lines) and self._lines[place].startswith(key)
 
     def stable(self) -> list[Composition]:
-        """Those that have a phase on the Materials Project's hull."""
+        """The compositions that have a phase on the Materials Project's hull."""
         return _compositions(line for line in self._lines if line.endswith(" 0.0"))
 
     def containing(self, elements: Collection[int]) -> list[Composition]:
-        """Those that hold all of these elements, and perhaps others."""
+        """The compositions that hold all of these elements, and perhaps others."""
         holds_them = re.compile(".*".join(rf"\b{z}:" for z in sorted(elements))).search
         return _compositions(filter(holds_them, self._lines))
 
     def lowest_distance(self, composition: Composition) -> float | None:
-        """Above the Materials Project's hull, in eV/atom."""
+        """The lowest phase's energy above the Materials Project's hull, in eV/atom."""
         return next((phase.energy_above_hull for phase in self.of(composition)), None)
 
     def of(self, composition: Composition) -> list[Computed]:
-        """The lowest first."""
+        """The composition's phases, lowest first."""
         key = _key(composition)
         lines = self._lines[bisect_left(self._lines, key) : bisect_left(self._lines, key + "~")]
         rows = (line.split()[1:] for line in lines)
@@ -99,7 +99,7 @@ class ComputedPhases:
 
 
 def is_computed_list(content: bytes) -> bool:
-    """As against a table of energies."""
+    """Whether a file is the JSON list of computed phases, and not a table of energies."""
     return decompressed(content)[:100].decode("utf-8-sig", "replace").lstrip().startswith("{")
 
 

@@ -31,12 +31,12 @@ _ENTRIES_AT_ONCE = 200_000
 
 
 class Phase(NamedTuple):
-    """Energies are in eV/atom."""
+    """A composition with its formation energy, in eV/atom."""
 
     composition: Composition
     formation_energy: float
     source: PhaseSource = "reference"
-    # Of the 90% interval, where a model estimated the energy.
+    # Half of the 90% interval, where a model estimated the energy.
     half_width: float = 0.0
 
     @property
@@ -90,7 +90,7 @@ class Hull:
         return len(self._rows_in(sorted(system))) > len(system)
 
     def extended(self, found: "Hull", systems: Iterable[tuple[int, ...]]) -> "Hull":
-        """With the other's phases too. To stay small, it covers only these systems."""
+        """A hull with the `found` phases too. To stay small, it covers only these systems."""
         systems = list(dict.fromkeys(systems))
         return Hull(
             hull._phases[row]
@@ -110,7 +110,7 @@ class Hull:
         return PhaseDiagram(entries)
 
     def at(self, compositions: Sequence[Composition], *, hide_own: bool = False) -> list[HullPoint]:
-        """With `hide_own`, each compound meets the hull that the other phases form."""
+        """The hull at each composition. `hide_own` leaves out any compound of that composition."""
         rows_in = cache(self._rows_in)
         # Problems of like size are solved together, whatever their systems.
         groups: dict[tuple[int, int], dict[int, list[int]]] = defaultdict(dict)
@@ -161,7 +161,7 @@ class Hull:
 
 
 def formula_unit(formula: str) -> pymatgen.core.Composition:
-    """Of a formula that hullcast wrote, at its own scale."""
+    """A formula that hullcast wrote as pymatgen's composition, without reducing it."""
     return pymatgen.core.Composition(
         {SYMBOLS[z]: float(n) for z, n in count_atoms(formula).items()}
     )

@@ -90,7 +90,7 @@ class References:
         return is_faulty and self.published_name is not None and not self.entry(composition)
 
     def suspects_at(self, composition: Composition) -> list[Phase]:
-        """Those that would be part of the hull at this composition."""
+        """The suspect rows that would be on the hull at this composition, had they been kept."""
         point = self.with_suspects_at(composition)
         return [phase for phase, _ in point.products if phase in self.suspects] if point else []
 
@@ -106,19 +106,19 @@ class References:
 
     @cached_property
     def published_name(self) -> str | None:
-        """Of the set that holds the Materials Project's own phases."""
+        """The name of the set that holds the Materials Project's own phases, if there is one."""
         names = self._databases or self.versions.keys() & {public_phases.NAME}
         return min(names) if len(names) == 1 else None
 
     def published_at(self, composition: Composition, of_all_sets: HullPoint) -> HullPoint | None:
-        """That set's amended hull, which a user's own sets don't move."""
+        """The amended hull of the Materials Project's set alone, without a user's own sets."""
         if self.published_name is None:
             return None
         return of_all_sets if len(self.versions) == 1 else self._published.at([composition])[0]
 
     @property
     def hold_a_database(self) -> bool:
-        """If so, few competing phases are missing. A lab's own set lacks most of them."""
+        """Whether a set is a whole database's stable phases, and so lacks few competitors."""
         return bool(self._databases)
 
     @cached_property

@@ -34,7 +34,7 @@ CHANCE_GRADES = (0.35, 0.8)
 _GAP = 0.2
 # About the learned hull's own error, which is all the error that an exact energy leaves.
 _LEARNED_HULL_ERROR = 0.03
-# With an interval of this half-width, a probability gets only halfway from 0.5 to 1.
+# With an interval of this half-width, a chance can be 0.75 at most.
 _WIDE_INTERVAL = 0.2
 # A prediction is called unlikely only where it clears the threshold by its interval, or by this.
 # A formula's interval is so wide that asking for all of it would leave nearly everything open.
@@ -50,7 +50,7 @@ class Energies(NamedTuple):
     half_widths: Floats
     # Of the distance to the learned hull, whose errors may add to the energy's or cancel them.
     learned_half_widths: Floats
-    # What else is known that bears on stability.
+    # Further inputs to the fit that gives the chance of being stable.
     signals: Mapping[str, np.ndarray] = {}
 
 
@@ -144,7 +144,7 @@ def after_failed_search(chance: float, atoms: int) -> float:
 
 
 def is_gap(references: Any, learned: Any, *, unchecked: bool) -> Any:
-    """For one energy of each hull, or arrays. `unchecked` is the answer with no learned hull."""
+    """Whether the references' hull lies far above the learned one, or `unchecked` without that."""
     return (references - learned > _GAP) | (np.isnan(learned) & unchecked)
 
 
@@ -153,7 +153,7 @@ def is_within_threshold(distance: Any) -> Any:
 
 
 def verdict_of(distance: float, half_width: float | None, chance: float | None) -> Verdict:
-    """A `half_width` of None says that neither the energy nor the hull is a model's.
+    """The verdict in words. `half_width` is None where neither energy nor hull is a model's.
 
     A low chance alone is no refusal, since few guesses are stable wherever they seem to lie:
 

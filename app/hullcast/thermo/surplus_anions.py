@@ -26,7 +26,7 @@ _VALENCES = {"H": 1, "F": 1, "Cl": 1, "Br": 1, "I": 1, "O": 2, "S": 2, "Se": 2, 
 _SULFUR, _HUBBARD_ANIONS = ATOMIC_NUMBERS["S"], (ATOMIC_NUMBERS["O"], ATOMIC_NUMBERS["F"])
 # Metals of a lower electronegativity give up their electrons before those with a U do.
 _ELECTROPOSITIVE = 1.5
-# Of the sum of the covalent radii. Halogen molecules and chains of chalcogens lie within it.
+# The longest bond between like atoms, such as Cl-Cl, as a share of their covalent radii's sum.
 _LIKE_BOND = 1.25
 
 
@@ -43,7 +43,8 @@ def surplus_corrections(
     """
     chi, valences, states, energies = _tables()
     numbers, fractions = element_lists(compositions)
-    # Each element takes from those that pull less, and gives way to those that pull more.
+    # Each element takes electrons from those of lower electronegativity, chi, once those of higher
+    # have had theirs.
     is_weaker = chi[numbers][:, None] < chi[numbers][:, :, None]
     offered = (is_weaker * (fractions * states[numbers])[:, None]).sum(axis=2)
     taken = (is_weaker * (fractions * valences[numbers])[:, :, None]).sum(axis=1)
@@ -82,7 +83,7 @@ def _mixing_corrections() -> Floats:
 
 
 def _bonded_to_their_kind(cells: CrystalBatch, numbers: np.ndarray) -> Floats:
-    """The atomic fraction of each of the `numbers` whose valence such bonds use up."""
+    """For each element, the atomic fraction whose valence is used up by bonds to like atoms."""
     _, valences, _, energies = _tables()
     own = cells.numbers[cells.centre_atoms]
     reaches = _LIKE_BOND * covalent_radii()[cells.numbers]
