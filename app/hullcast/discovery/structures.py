@@ -127,8 +127,7 @@ def _judged_within(
 
 
 def _by_formula(material: Material, plan: Plan, references: References) -> Stability | None:
-    """The answer from the formula alone. None where neither its model nor the references know
-    it."""
+    """The formula's own answer. None where neither its model nor the references know it."""
     model = plan.hull_model
     if model.card.supports(material.composition.numbers):
         plan = replace(Plan.of(model), prefers_dft=plan.prefers_dft)
