@@ -17,7 +17,7 @@ from hullcast.core.space_group import (
 )
 from hullcast.discovery.ordering import orderings_of
 from hullcast.discovery.race import Trial
-from hullcast.discovery.structure_search import FormulaSearch, ranking_energy
+from hullcast.discovery.structure_search import Search, ranking_energy
 from hullcast.io.structures.writers import write_symmetric_cif
 from hullcast.models.registry import Registry
 from hullcast.prediction.evaluation import Evaluation, evaluate
@@ -30,11 +30,7 @@ from hullcast.thermo.references import References
 
 
 def judged(
-    searches: Sequence[FormulaSearch],
-    plan: Plan,
-    models: Registry,
-    references: References,
-    limit: int,
+    searches: Sequence[Search], plan: Plan, models: Registry, references: References, limit: int
 ) -> list[list[PredictedStructure]]:
     """For each search, its best distinct structures as primitive cells, each with its verdict."""
     waiting = [_distinct_cells(search.trials) for search in searches]
@@ -95,7 +91,7 @@ def _true_cell(crystal: Crystal, symprec: float) -> Crystal:
 
 
 def _structure(
-    end: _Judged, search: FormulaSearch, models: Registry, ordering: Ordering | None
+    end: _Judged, search: Search, models: Registry, ordering: Ordering | None
 ) -> PredictedStructure:
     trial, table = end.trial, end.table
     cell, group = trial.crystal, table.space_groups[end.row] or 1

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hullcast.core.arrays import Floats, Mask
 from hullcast.core.charge import can_be_neutral
 from hullcast.core.composition import Composition
 from hullcast.core.errors import InputError, check_limit
@@ -63,15 +64,14 @@ def screen_system(models: Registry, references: References, request: ScreenReque
                 contenders[place] = contender
         contenders.sort(key=lambda contender: contender.standing.rank)
     contenders = on_joint_hull(contenders, references)
+    best = ranking.listed(_standings(contenders), request.limit)
     return Screen(
         system=system_name(system),
         max_subscript=bounded_candidates(models, system, request).max_subscript,
         evaluated=evaluated,
         matched=matched,
         searched=searches,
-        candidates=[
-            contenders[p].candidate for p in ranking.listed(_standings(contenders), request.limit)
-        ],
+        candidates=[contenders[place].candidate for place in best],
     )
 
 
@@ -101,12 +101,8 @@ def screen_formulas(
         may_search = is_wanted & is_new & bool(quotas.structures)
         evaluated, matched = evaluated + len(materials), matched + int(is_listed.sum())
         order, columns = np.lexsort((distances, -chances)), (is_listed, is_new, may_search)
-        best = (
-            order[(is_member & (chances >= cutoff))[order]][:quota]
-            for is_member, cutoff, quota in zip(
-                ranking.pools(*columns), cutoffs, quotas.by_pool, strict=True
-            )
-        )
+        pools = zip(ranking.pools(*columns), cutoffs, quotas.by_pool, strict=True)
+        best = (order[(is_in & (chances >= least))[order]][:quota] for is_in, least, quota in pools)
         for row in np.unique(np.concatenate(list(best))).tolist():
             candidate = _candidate(table, row)
             kinds = (bool(column[row]) for column in columns)
@@ -180,9 +176,7 @@ def _standings(contenders: Sequence[Contender]) -> list[Standing]:
     return [standing for standing, _ in contenders]
 
 
-def _within_limits(
-    distances: np.ndarray, chances: np.ndarray, request: ScreenOptions
-) -> np.ndarray:
+def _within_limits(distances: Floats, chances: Floats, request: ScreenOptions) -> Mask:
     furthest = np.inf if request.max_hull_distance is None else request.max_hull_distance + 1e-9
     return np.asarray((distances <= furthest) & (chances >= (request.min_probability or WITHHELD)))
 
@@ -194,8 +188,8 @@ def _is_in_references(table: Evaluation, row: int) -> bool:
 
 
 def _is_wanted_kind(
-    table: Evaluation, in_references: np.ndarray, is_new: np.ndarray, request: ScreenOptions
-) -> np.ndarray:
+    table: Evaluation, in_references: Mask, is_new: Mask, request: ScreenOptions
+) -> Mask:
     passes = np.ones(len(table), dtype=bool)
     if request.in_references is not None:
         passes &= in_references == request.in_references

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from hullcast.core.errors import Notice
-from hullcast.discovery.structure_search import FormulaSearch
+from hullcast.discovery.structure_search import Search
 from hullcast.prediction.results import PredictedStructure, Stability
 from hullcast.thermo.stability import UNFAVOURABLE, after_failed_search
 
@@ -21,7 +21,7 @@ def best_of(structures: Sequence[PredictedStructure]) -> PredictedStructure | No
 
 
 def answer_after_search(
-    formula: Stability, best: PredictedStructure | None, search: FormulaSearch
+    formula: Stability, best: PredictedStructure | None, search: Search
 ) -> Stability:
     """The `best` cell's answer, unless DFT has settled the `formula` or the search has missed."""
     is_promising = best and best.is_usable and best.verdict not in UNFAVOURABLE

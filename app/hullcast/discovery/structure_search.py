@@ -41,7 +41,7 @@ DEEP = Budget(sites=1_500, least_log_odds=-20.0, fewest_cells=30)
 QUICK = Budget(sites=70, least_log_odds=-8.0, fewest_cells=3)
 
 
-class FormulaSearch(NamedTuple):
+class Search(NamedTuple):
     """One formula's structure search so far."""
 
     composition: Composition
@@ -50,7 +50,7 @@ class FormulaSearch(NamedTuple):
     tried: int
     trials: list[Trial]  # relaxed, and the best first
 
-    def with_more(self, tried: int, trials: Sequence[Trial]) -> "FormulaSearch":
+    def with_more(self, tried: int, trials: Sequence[Trial]) -> "Search":
         ranked = sorted([*self.trials, *trials], key=ranking_energy)
         return self._replace(tried=self.tried + tried, trials=ranked)
 
@@ -69,19 +69,17 @@ def search_library(
     *,
     wanted: int = 1,
     space_group: int | None = None,
-) -> list[FormulaSearch]:
+) -> list[Search]:
     """Builds and relaxes the likeliest known types, to find each formula's `wanted` lowest."""
     rankings = models.types.rank(compositions, space_group)
     hulls = models.composition.hull_energies(list(map(Material, compositions))).tolist()
-    searches = [
-        FormulaSearch(*row, 0, []) for row in zip(compositions, hulls, rankings, strict=True)
-    ]
+    searches = [Search(*row, 0, []) for row in zip(compositions, hulls, rankings, strict=True)]
     return search_further(models, searches, budget, wanted)
 
 
 def search_further(
-    models: Registry, searches: Sequence[FormulaSearch], budget: Budget, wanted: int = 1
-) -> list[FormulaSearch]:
+    models: Registry, searches: Sequence[Search], budget: Budget, wanted: int = 1
+) -> list[Search]:
     """Goes on down each formula's ranking, as far as the budget reaches."""
     built = [
         Trial(formula, models.types.library.build(a.kind, a.site_numbers), a.kind, log_odds)
@@ -92,8 +90,8 @@ def search_further(
 
 
 def search_at_random(
-    models: Registry, searches: Sequence[FormulaSearch], orbits: int, space_group: int | None = None
-) -> list[FormulaSearch]:
+    models: Registry, searches: Sequence[Search], orbits: int, space_group: int | None = None
+) -> list[Search]:
     """Goes on with random cells, of about `orbits` symmetry-distinct sites for each formula."""
     materials = [Material(models.composition.learnt_like(s.composition)) for s in searches]
     likely = models.composition.run(materials)["top_space_groups"].tolist()
@@ -117,8 +115,8 @@ def ranking_energy(trial: Trial) -> float:
 
 
 def _raced(
-    models: Registry, searches: Sequence[FormulaSearch], built: Sequence[Trial], rules: PruningRules
-) -> list[FormulaSearch]:
+    models: Registry, searches: Sequence[Search], built: Sequence[Trial], rules: PruningRules
+) -> list[Search]:
     ends = race(built, models.potential, rules)
     return [
         search.with_more(

@@ -12,7 +12,7 @@ from hullcast.discovery.settling import UPPER_BOUND, answer_after_search, best_o
 from hullcast.discovery.structure_search import (
     DEEP,
     FULL,
-    FormulaSearch,
+    Search,
     search_at_random,
     search_further,
     search_library,
@@ -108,7 +108,7 @@ def cell_plan(
 
 def _judged_within(
     symmetry: Symmetry,
-    searches: Sequence[FormulaSearch],
+    searches: Sequence[Search],
     plan: Plan,
     models: Registry,
     references: References,

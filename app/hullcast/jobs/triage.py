@@ -83,11 +83,10 @@ def submit(
 def results(
     backend: Backend, job: StoredJob, offset: int, limit: int, *, only_survivors: bool = False
 ) -> TriageResults:
-    total, texts = backend.triage_rows.finished(
-        job.id, offset, limit, only_survivors=only_survivors
-    )
+    stored = backend.triage_rows
+    total, texts = stored.finished(job.id, offset, limit, only_survivors=only_survivors)
     options = TriageOptions.model_validate_json(job.request)
-    summary = Summary.of(backend.triage_rows.counts(job.id), options)
+    summary = Summary.of(stored.counts(job.id), options)
     rows = [_TRIAGED.validate_json(upgraded_result(text)) for text in texts]
     return TriageResults(
         status=job.status, total=total, offset=offset, results=rows, summary=summary
@@ -130,20 +129,13 @@ def _sieved(
     backend: Backend, references: References, task: JobTask, job: StoredJob
 ) -> Iterator[Any]:
     """Compares a task's cells. Those may be any number, so the answers wait in a file."""
-    known = KnownStructures(
-        (-1 - position, result)
-        for position, result in _results(backend.triage_rows.of_task(*task, known=True))
-    )
-    keys = {
-        position: matching_order(result)
-        for position, result in _results(backend.triage_rows.of_task(*task, known=False))
-    }
+    stored = backend.triage_rows
+    known = KnownStructures((-1 - at, r) for at, r in _results(stored.of_task(*task, known=True)))
+    keys = {at: matching_order(r) for at, r in _results(stored.of_task(*task, known=False))}
     order, finds = sorted(keys, key=keys.__getitem__), _finds(backend, job.id)
     sieve = Sieve(backend.models, references, TriageOptions.model_validate_json(job.request))
     file = TemporaryFile("w+")  # noqa: SIM115 (whoever reads it closes it)
-    for answer in sieve.sieved(
-        lambda: _results(backend.triage_rows.at(job.id, order)), known, finds
-    ):
+    for answer in sieve.sieved(lambda: _results(stored.at(job.id, order)), known, finds):
         file.write(json.dumps(triage_rows.finished_row(answer)) + "\n")
     return _rows(file)
 

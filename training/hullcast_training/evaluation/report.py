@@ -1,4 +1,4 @@
-"""Writes an scorecard's tables and plots into the accuracy page."""
+"""Writes a scorecard's tables and plots into the accuracy page."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
