@@ -21,7 +21,7 @@ from tabulate import tabulate
 from timing import seconds
 
 from hullcast.models.registry import Registry
-from hullcast.server.examples import ROCK_SALT_CIF
+from hullcast.operations.examples import ROCK_SALT_CIF
 from hullcast_training.data import read_phases, references_file
 
 

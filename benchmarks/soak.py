@@ -27,7 +27,7 @@ import httpx2
 from servers import HULLCAST, environment, free_port, megabytes, server
 from tabulate import tabulate
 
-from hullcast.server.examples import ROCK_SALT_CIF
+from hullcast.operations.examples import ROCK_SALT_CIF
 from hullcast_training.data import references_file
 
 CAMPAIGN = {"elements": ["Li, Na", "3d metals", "O, S"], "in_references": False, "limit": 200}

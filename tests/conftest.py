@@ -168,7 +168,7 @@ def fetched_client(fetched_backend):
 def fetched(fetched_backend):
     """A predictor with both public files, and no cache."""
     predictor = Predictor()
-    predictor._references = fetched_backend.references.load()
+    predictor.references = fetched_backend.references.load()
     return predictor
 
 

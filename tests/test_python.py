@@ -20,7 +20,8 @@ from support.structures import ROCK_SALT, rock_salt, rutile
 MODULES_WITH_EXAMPLES = [
     module.name
     for module in pkgutil.walk_packages(hullcast.__path__, "hullcast.")
-    if ">>>" in Path(module.module_finder.find_spec(module.name).origin).read_text(encoding="utf-8")
+    if ">>> "
+    in Path(module.module_finder.find_spec(module.name).origin).read_text(encoding="utf-8")
 ]
 
 

@@ -36,6 +36,7 @@ triage = _DEFAULT.triage
 substitute = _DEFAULT.substitute
 react = _DEFAULT.react
 stability_window = _DEFAULT.stability_window
+diffraction = _DEFAULT.diffraction
 phase_diagram = _DEFAULT.phase_diagram
 calculator = _DEFAULT.calculator
 
@@ -63,6 +64,7 @@ __all__ = [
     "Window",
     "calculator",
     "campaign",
+    "diffraction",
     "list_campaigns",
     "open_campaign",
     "open_triage_job",

@@ -34,7 +34,9 @@ def open_models(settings: Settings, folder: Path | None = None) -> Registry:
 
 def open_backend(settings: Settings | None = None) -> Backend:
     settings = settings or read_settings()
-    return Backend(open_models(settings), _open_cache(settings), Database(settings.database_url))
+    backend = Backend(open_models(settings), _open_cache(settings), Database(settings.database_url))
+    backend.cores = settings.cores
+    return backend
 
 
 def open_app() -> "FastAPI":

@@ -10,9 +10,10 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from hullcast.core.errors import UnavailableError
+from hullcast.operations import screens as screen_operations
+from hullcast.prediction.tasks import FormationEnergyTask
 from hullcast.server import lanes
 from hullcast.server.lanes import Lane, SharedLane
-from hullcast.server.routes import screen as screen_routes
 from support.servers import hullcast_server, wait_until
 from support.structures import ROCK_SALT, p1_cif, rock_salt
 
@@ -80,7 +81,7 @@ def test_concurrent_requests_share_model_runs_and_each_gets_its_own_answer(
 ):
     gate = Gate(backend.models.composition.run)
     monkeypatch.setattr(backend.models.composition, "run", gate)
-    waiting = client.app.state.service.energies._formulas._waiting
+    waiting = client.app.state.service.singles[FormationEnergyTask]._formulas._waiting
     first, *later = [f"Li{n}Fe97O3" for n in range(1, 31)] + ["Xx"]
     with ThreadPoolExecutor(31) as threads:
         replies = [threads.submit(client.post, ENERGY, json={"formula": first})]
@@ -120,8 +121,8 @@ def test_relaxations_hold_up_no_formula_and_large_cells_no_small_one(client, bac
 
 
 def test_full_lanes_refuse_screens_and_hold_up_nothing_else(client, monkeypatch):
-    gate = Gate(screen_routes.screen_system)
-    monkeypatch.setattr(screen_routes, "screen_system", gate)
+    gate = Gate(screen_operations.screen_system)
+    monkeypatch.setattr(screen_operations, "screen_system", gate)
     with ThreadPoolExecutor(17) as threads:
         screens = [
             threads.submit(client.post, "/screen", json={"system": "Mg-O", "structures": 0})

@@ -1,94 +1,76 @@
 """`hullcast campaign`."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from tabulate import tabulate
 
-from hullcast.cli import options
-from hullcast.cli.output import (
-    CsvFlag,
-    JsonFlag,
-    check_one_format,
-    print_answer,
-    printable,
-    save_bundle,
-)
-from hullcast.io.requests import CampaignRequest, validated
+from hullcast.cli.operations import with_parameters_of
+from hullcast.cli.output import CsvFlag, JsonFlag, Out, check_one_format, show
+from hullcast.cli.tables import printable
+from hullcast.io.requests import CampaignRequest, request_from
 from hullcast.jobs.handle import Campaign, CampaignError
+from hullcast.jobs.operations import start_campaign
 from hullcast.jobs.places import Local, Place, Remote
-from hullcast.jobs.results import Job, TriageJob, campaign_bundle
+from hullcast.jobs.results import Job, TriageJob
+from hullcast.operations.declaration import Report, operation_of
 from hullcast.runtime import open_backend
 from hullcast.settings import read_settings
 
 app = typer.Typer(help="Screen many systems, here or on a server.", no_args_is_help=True)
 
+Url = Annotated[
+    str | None, typer.Option(help="A server to do the work. Its key goes in HULLCAST_API_KEY.")
+]
 JobId = Annotated[str, typer.Argument(metavar="ID")]
 
-_SHOWN = 50
+_START, _SHOWN = operation_of(start_campaign), 50
 
 
-@app.command()
+@app.command("run")
+@with_parameters_of(_START)
 def run(
-    elements: Annotated[
-        list[str], typer.Argument(help='2 to 6 choices, as in: Li "3d metals" P,Si,S O')
-    ],
-    max_subscript: options.MaxSubscript = None,
-    max_atoms: options.MaxAtoms = None,
-    include_subsystems: options.IncludeSubsystems = False,
-    max_hull_distance: options.MaxHullDistance = None,
-    min_probability: options.MinProbability = None,
-    in_references: options.InReferences = None,
-    computed: options.Computed = None,
-    charge_neutral: options.ChargeNeutral = None,
-    limit: Annotated[int, typer.Option(help="Most candidates to keep, in all.")] = 1000,
-    structures: options.Structures = 10,
-    url: options.Url = None,
+    url: Url = None,
     detach: Annotated[bool, typer.Option("--detach", help="Print its id, and don't wait.")] = False,
-    out: options.Out = None,
-    as_json: JsonFlag = False,
+    out: Out = None,
     as_csv: CsvFlag = False,
+    **typed: Any,
 ) -> None:
     """Start a campaign, follow its progress, and show its best candidates."""
-    fields = {
-        name: value for name, value in locals().items() if name in CampaignRequest.model_fields
-    }
-    check_one_format(as_json, as_csv)
-    if detach and (out or as_json or as_csv):
+    if detach and (out or typed["as_json"] or as_csv):
         raise typer.BadParameter("With --detach, get the results from `hullcast campaign results`.")
-    with _place(url) as place:
-        job = place.submit(validated(CampaignRequest, fields))
+    with place_at(url) as place:
+        job = place.submit(request_from(CampaignRequest, _START.typed_options(typed)))
         if detach:
             typer.echo(job.id)
             return
         again = f"hullcast campaign results {job.id}" + (f" --url {url}" if url else "")
         typer.echo(printable(f"Started. If you stop waiting, go on with: {again}"), err=True)
-        _show(place, job.id, wait=True, out=out, as_json=as_json, as_csv=as_csv)
+        _show(place, job.id, typed | {"out": out, "as_csv": as_csv})
 
 
 @app.command()
 def results(
     job_id: JobId,
     wait: Annotated[bool, typer.Option(help="Else show the best so far.")] = True,
-    url: options.Url = None,
-    out: options.Out = None,
+    url: Url = None,
+    out: Out = None,
     as_json: JsonFlag = False,
     as_csv: CsvFlag = False,
 ) -> None:
     """Show a campaign's best candidates, once any work that is left is done."""
     check_one_format(as_json, as_csv)
-    with _place(url) as place:
-        _show(place, job_id, wait=wait, out=out, as_json=as_json, as_csv=as_csv)
+    with place_at(url) as place:
+        _show(place, job_id, locals())
 
 
 @app.command("list")
-def list_(url: options.Url = None) -> None:
+def list_(url: Url = None) -> None:
     """Show the campaigns, newest first."""
-    with _place(url) as place:
+    with place_at(url) as place:
         jobs = place.newest().jobs
     rows = [
         [
@@ -105,16 +87,16 @@ def list_(url: options.Url = None) -> None:
 
 
 @app.command()
-def cancel(job_id: JobId, url: options.Url = None) -> None:
+def cancel(job_id: JobId, url: Url = None) -> None:
     """Stop a campaign, and keep its results so far."""
-    with _place(url) as place:
+    with place_at(url) as place:
         typer.echo(f"The campaign is {place.cancel(job_id).status}.")
 
 
 @app.command()
-def delete(job_id: JobId, url: options.Url = None) -> None:
+def delete(job_id: JobId, url: Url = None) -> None:
     """Delete a campaign that has ended, with its results."""
-    with _place(url) as place:
+    with place_at(url) as place:
         place.delete(job_id)
     typer.echo("Deleted.")
 
@@ -126,7 +108,7 @@ def _subject(job: Job | TriageJob) -> str:
 
 
 @contextmanager
-def _place(url: str | None) -> Iterator[Place]:
+def place_at(url: str | None) -> Iterator[Place]:
     if url:
         yield Remote(url, read_settings().api_key)
     else:
@@ -134,18 +116,14 @@ def _place(url: str | None) -> Iterator[Place]:
             yield Local(backend)
 
 
-def _show(
-    place: Place, job_id: str, *, wait: bool, out: Path | None, as_json: bool, as_csv: bool
-) -> None:
+def _show(place: Place, job_id: str, typed: Mapping[str, Any]) -> None:
     """Exits with 1 for a campaign that failed, after showing what it had found."""
-    if wait:
+    if typed.get("wait", True):
         with suppress(CampaignError):
             Campaign(place, job_id).wait(progress=sys.stderr.isatty())
     job, found = place.find(job_id), place.results(job_id)
-    shown = found.candidates if as_csv else found.candidates[:_SHOWN]
-    heading = f"The campaign is {job.status}. These are the best {len(shown)} of {found.total:,}."
-    print_answer(found, shown, heading, as_json=as_json, as_csv=as_csv)
     for remark in filter(None, (job.warning, job.error)):
         typer.echo(printable(remark), err=True)
-    save_bundle(lambda: campaign_bundle(job_id, found.candidates), out)
-    raise typer.Exit(job.status == "failed")
+    shown = found.candidates[:_SHOWN]
+    remark = f"The campaign is {job.status}. These are the best {len(shown)} of {found.total:,}."
+    show(found, Report(shown, remark, has_failed=job.status == "failed"), typed)

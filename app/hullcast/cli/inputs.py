@@ -1,25 +1,20 @@
-"""From a command's arguments to results."""
+"""From a command's arguments to materials."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, suppress
-from functools import partial
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import typer
-from tqdm import tqdm
 
-from hullcast.cli.output import printable
+from hullcast.cli.tables import printable
 from hullcast.core.errors import InputError
 from hullcast.io.file_kinds import kind_by_name
 from hullcast.io.files import FileReader, passed_over_message
 from hullcast.io.formulas.reader import read_formula
 from hullcast.io.items import Item, request_item
-from hullcast.prediction.cores import in_parts
-from hullcast.prediction.results import Failure, PredictionT
-from hullcast.prediction.tasks import Task
-from hullcast.runtime import open_backend
-from hullcast.settings import read_settings
+from hullcast.io.objects import Given
 
 
 def formula_or_path(argument: str) -> str | Path:
@@ -36,21 +31,18 @@ def formula_or_path(argument: str) -> str | Path:
     return argument
 
 
-def items_of(inputs: Sequence[str | Path], reader: FileReader) -> Iterator[Item]:
-    for given in inputs:
-        if isinstance(given, Path):
-            yield from reader.path(given)
-        else:
-            yield request_item({"formula": given, **reader.options}, reader.kind)
-    if reader.passed_over:
-        typer.echo(printable(passed_over_message(reader.passed_over)), err=True)
+def materials_of(inputs: Sequence[str | Path], **fields: object) -> Given:
+    """Formulas and paths, each with these fields of a request."""
 
+    def items(reader: FileReader) -> Iterator[Item]:
+        given = {name: value for name, value in fields.items() if value is not None}
+        reader = replace(reader, options={**reader.options, **given})
+        for one in inputs:
+            if isinstance(one, Path):
+                yield from reader.path(one)
+            else:
+                yield request_item({"formula": one, **reader.options}, reader.kind)
+        if reader.passed_over:
+            typer.echo(printable(passed_over_message(reader.passed_over)), err=True)
 
-def results_of(
-    task: type[Task[PredictionT]], items: Iterable[Item], cores: int | None
-) -> Iterator[PredictionT | Failure]:
-    """In order, as they are found, with a progress bar."""
-    with closing(open_backend()) as backend:
-        work, cores = partial(backend.predict, task), cores or read_settings().cores
-        results = in_parts(work, items, backend.models.atoms_at_once, cores)
-        yield from tqdm(results, unit=" materials", delay=0.5, leave=False, disable=None)
+    return Given(items)

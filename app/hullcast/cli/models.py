@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from tabulate import tabulate
 
-from hullcast.cli.output import printable
+from hullcast.cli.tables import printable
 from hullcast.models import nequix_file
 from hullcast.runtime import open_models
 from hullcast.settings import read_settings

@@ -1,35 +1,36 @@
-"""Results in the terminal."""
+"""Where a result goes: to the terminal, to a program that reads it, or to files."""
 
-import sys
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from tabulate import tabulate
 
-from hullcast.core.errors import Notice
-from hullcast.discovery.bundles import Bundle
-from hullcast.discovery.joint_hull import Competitor
-from hullcast.discovery.results import Candidate
-from hullcast.discovery.substitution import Substituted
-from hullcast.io.spreadsheet import headings_of
-from hullcast.prediction.results import (
-    Failure,
-    Interval,
-    Ordering,
-    PredictedStructure,
-    Prediction,
-    Result,
-    Results,
-    Stability,
-)
+from hullcast.cli.tables import print_table, printable
+from hullcast.operations.declaration import Operation, Report
+from hullcast.plotting.figures import ImageFormat
+from hullcast.prediction.results import Failure
+
+_IMAGE_FORMATS: dict[str, ImageFormat] = {".svg": "svg", ".png": "png"}
+
+
+def check_image_path(path: Path | None) -> Path | None:
+    if path and path.suffix.lower() not in _IMAGE_FORMATS:
+        raise typer.BadParameter("The picture's name must end in .svg or .png.")
+    return path
+
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print what the service would answer.")]
 CsvFlag = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
-
-_NAMES_PER_WARNING = 5
+Picture = Annotated[
+    Path | None, typer.Option(help="Also draw it, to a .svg or .png.", callback=check_image_path)
+]
+Out = Annotated[
+    Path | None,
+    typer.Option(
+        file_okay=False, help="A folder for the table, and each structure's CIF and VASP inputs."
+    ),
+]
 
 
 def check_one_format(as_json: bool, as_csv: bool) -> None:
@@ -37,164 +38,32 @@ def check_one_format(as_json: bool, as_csv: bool) -> None:
         raise typer.BadParameter("Choose --json or --csv, not both.")
 
 
-def print_data(text: str) -> None:
-    """As UTF-8, whatever the console's encoding, since it is meant for a file or a program."""
-    typer.echo(text.encode(), nl=not text.endswith("\n"))
+def rows_report(rows: Sequence[object], remark: str = "") -> Report:
+    return Report(rows, remark, has_failed=any(isinstance(row, Failure) for row in rows))
 
 
-def print_results(results: Results[Any], *, as_json: bool, as_csv: bool) -> None:
-    if as_json:
-        print_data(results.to_json())
-    elif as_csv:
-        print_data(results.to_csv())
-    else:
-        print_table(results)
+def draw(operation: Operation, result: object, path: Path | None) -> None:
+    if path and operation.draw:
+        path.write_bytes(operation.draw(result, _IMAGE_FORMATS[path.suffix.lower()]))
 
 
-def print_answer(
-    answer: Result, rows: Sequence[Prediction], heading: str, *, as_json: bool, as_csv: bool
-) -> None:
-    """For an answer that holds its rows."""
-    if as_json:
-        print_data(answer.model_dump_json())
-    elif as_csv:
-        print_data(Results(rows).to_csv())
-    else:
-        typer.echo(printable(heading), err=True)
-        print_table(rows)
-
-
-def print_notices(notices: Sequence[Notice]) -> None:
-    for notice in notices:
+def show(result: Any, report: Report, typed: Mapping[str, Any]) -> None:
+    """As --json, --csv and --out say. Ends the command, with 1 if any input has failed."""
+    as_json, as_csv = typed.get("as_json"), typed.get("as_csv")
+    if as_json or as_csv:
+        text = result.to_json() if as_json else result.to_csv()
+        # As UTF-8, whatever the console's encoding, since it is meant for a file or a program.
+        typer.echo(text.encode(), nl=not text.endswith("\n"))
+    elif report.remark:
+        typer.echo(printable(report.remark), err=True)
+    if not (as_json or as_csv):
+        print_table(report.rows)
+    for line in report.summary.splitlines():
+        typer.echo(printable(line), err=bool(as_json or as_csv))
+    for notice in () if as_json else getattr(result, "warnings", ()):
         typer.echo(printable(f"Warning: {notice.message}"), err=True)
-
-
-def save_bundle(bundle: Callable[[], Bundle], folder: Path | None) -> None:
-    if folder:
-        table, *files = bundle().save(folder)
+    if folder := typed.get("out"):
+        table, *files = result.bundle().save(folder)
         count = len({file.parent for file in files})
         typer.echo(printable(f"Wrote {table}. Folders of structures beside it: {count}."), err=True)
-
-
-def print_table(results: Sequence[Prediction | Failure]) -> None:
-    """Answers go to standard output; warnings and errors follow on standard error."""
-    answers = [result for result in results if isinstance(result, Prediction)]
-    if answers:
-        rows = [_row(answer) for answer in answers]
-        columns = sorted(headings_of(rows), key=lambda name: name != "source")
-        cells = [[row.get(column, "") for column in columns] for row in rows]
-        typer.echo(tabulate(cells, columns, disable_numparse=True))
-        typer.echo("Energies are in eV/atom, with 90% intervals.", err=True)
-    subjects = defaultdict(list)
-    for answer in answers:
-        for notice in answer.warnings:
-            place = f" in {_place(answer)}" if answer.source else ""
-            subjects[notice.message].append(answer.formula + place)
-    for message, named in subjects.items():
-        formulas = list(dict.fromkeys(named))
-        more = len(formulas) - _NAMES_PER_WARNING
-        names = ", ".join(formulas[:_NAMES_PER_WARNING]) + (f" and {more} more" if more > 0 else "")
-        typer.echo(printable(f"Warning for {names}: {message}"), err=True)
-    for failure in (result for result in results if isinstance(result, Failure)):
-        place = f" in {_place(failure)}" if failure.source else ""
-        typer.echo(printable(f"Error{place}: {failure.error.detail}"), err=True)
-
-
-def printable(text: str) -> str:
-    """Control characters in a file's name or contents must not drive the terminal."""
-    text = "".join(character if character.isprintable() else "?" for character in text)
-    encoding = sys.stdout.encoding or "utf-8"
-    return text.encode(encoding, "replace").decode(encoding)
-
-
-def _place(result: Prediction | Failure) -> str:
-    if (source := result.source) is None:
-        return ""
-    parts = {"block": source.block, "frame": source.frame, "row": source.row}
-    return printable(", ".join([source.file, *(f"{k} {v}" for k, v in parts.items() if v)]))
-
-
-def _row(answer: Prediction) -> dict[str, str]:
-    row = {"source": _place(answer)} if answer.source else {}
-    row["formula"] = answer.formula
-    if isinstance(answer, Substituted):
-        row |= {"substitution": printable(answer.label), "fraction": f"{answer.fraction:.3g}"}
-        row |= _numbers({"mixing energy": answer.mixing_energy_per_atom, "volts": answer.voltage})
-    if isinstance(answer, Candidate):
-        row["structure"] = _structure_of(answer)
-        row["neutral"] = "yes" if answer.charge_neutral else "no"
-    elif isinstance(answer, PredictedStructure):
-        row["space group"] = answer.relaxation.space_group_symbol or "?"
-        row["type"] = answer.structure_type
-    elif isinstance(answer, Stability) and answer.structure:
-        found = answer.structure
-        place = f", at {found.hull_distance:+.3f}" * (answer.basis != "structure")
-        row["structure"] = f"found {found.relaxation.space_group_symbol}{place}"
-    else:
-        row["space group"] = str(answer.space_group or "")
-        if relaxation := answer.relaxation:
-            row["relaxed to"] = (
-                f"{relaxation.space_group or '?'}, volume {relaxation.volume_change:+z.0%}"
-                if relaxation.converged
-                else "no minimum"
-            )
-    row["formation energy"] = _with_interval(
-        answer.formation_energy_per_atom, answer.formation_energy_interval
-    )
-    is_predicted = answer.model is not None
-    if is_predicted and answer.dft_formation_energy_per_atom is not None:
-        row["DFT"] = f"{answer.dft_formation_energy_per_atom:.3f}"
-    if answer.computed is not None:
-        row["computed"] = _computed(answer)
-    if not isinstance(answer, Stability):
-        return row | {"basis": answer.basis, "model": answer.model.name if answer.model else ""}
-    joint = answer.joint_hull_distance if isinstance(answer, Competitor) else None
-    return row | {
-        "source of energy": answer.energy_source,
-        "hull distance": _with_interval(answer.hull_distance, answer.hull_distance_interval),
-        "P(stable)": "" if (chance := answer.probability_stable) is None else f"{chance:.2f}",
-        "verdict": answer.verdict.replace("_", " "),
-        **_numbers({"beside the others": joint}),
-        **_mixing(getattr(answer.structure or answer, "ordering", None)),
-        **_numbers({"predicted energy": answer.predicted_formation_energy_per_atom}),
-        **_numbers({"below competitors": answer.stability_margin}),
-        **_numbers({"entropy makes up at K": answer.entropy_temperature}, decimals=0),
-        "measured against": _hull_there(answer),
-    }
-
-
-def _numbers(values: dict[str, float | None], decimals: int = 3) -> dict[str, str]:
-    return {name: f"{value:.{decimals}f}" for name, value in values.items() if value is not None}
-
-
-def _mixing(ordering: Ordering | None) -> dict[str, str]:
-    if ordering is None:
-        return {}
-    return {"mixes above": f"{'/'.join(ordering.elements)} {ordering.temperature:.0f} K"}
-
-
-def _computed(answer: Prediction) -> str:
-    if answer.is_computed is False:
-        return "in other groups" if answer.computed else "no"
-    return "yes" if answer.is_computed else "the formula"
-
-
-def _structure_of(candidate: Candidate) -> str:
-    if candidate.structure:
-        return f"found {candidate.structure.relaxation.space_group_symbol}"
-    likeliest = candidate.space_groups[0]
-    return "none found" if candidate.searched else f"maybe {likeliest.symbol}"
-
-
-def _hull_there(answer: Stability) -> str:
-    if not answer.decomposition:
-        return "the learned hull" if answer.hull_model else "the computed phases"
-    if answer.verdict == "stable" and answer.energy_source != "given":
-        return "itself, a known stable phase"
-    if not (answer.reference and answer.reference.is_stable):
-        return " + ".join(product.formula for product in answer.decomposition)
-    return f"the best known {answer.reference.formula}"
-
-
-def _with_interval(value: float, interval: Interval | None) -> str:
-    return f"{value:.3f}" + (f" ± {(interval[1] - interval[0]) / 2:.3f}" if interval else "")
+    raise typer.Exit(report.has_failed)

@@ -1,103 +1,63 @@
-"""`hullcast predict`."""
+"""`hullcast predict`, which stands for two operations."""
 
 import math
-from functools import partial
-from itertools import islice
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from hullcast.cli.inputs import formula_or_path, items_of, results_of
-from hullcast.cli.options import Cores, Model, Out
-from hullcast.cli.output import CsvFlag, JsonFlag, check_one_format, print_results, save_bundle
-from hullcast.discovery.bundles import Bundle
-from hullcast.discovery.stability_task import StabilityTask
+from hullcast.cli.inputs import formula_or_path, materials_of
+from hullcast.cli.operations import call, with_parameters_of
+from hullcast.cli.output import rows_report, show
 from hullcast.io.files import FileReader
-from hullcast.prediction.results import Failure, Prediction, Results, Stability
-from hullcast.prediction.tasks import FormationEnergyTask, Task
+from hullcast.io.items import Item, only_item
+from hullcast.io.objects import Given
+from hullcast.operations.batches import predict_ehull_batch, predict_formation_energy_batch
+from hullcast.operations.declaration import operation_of
+from hullcast.prediction.results import Failure, Prediction, Stability
+
+Symmetry = Annotated[str | None, typer.Option(help="For the formulas given here.")]
 
 
+@with_parameters_of(operation_of(predict_ehull_batch))
 def predict(
-    inputs: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="FORMULA_OR_FILE...", help="Formulas, structure files, tables or folders."
-        ),
-    ],
     ehull: Annotated[bool, typer.Option("--ehull", help="Add the distance to the hull.")] = False,
-    space_group: Annotated[str | None, typer.Option(help="For the formulas given here.")] = None,
-    point_group: Annotated[str | None, typer.Option(help="For the formulas given here.")] = None,
-    crystal_system: Annotated[str | None, typer.Option(help="For the formulas given here.")] = None,
-    energy: Annotated[
-        float | None, typer.Option(help="Your own formation energy in eV/atom. Implies --ehull.")
-    ] = None,
-    search: Annotated[
-        bool,
-        typer.Option(
-            "--search", help="Settle each formula by a structure search. Implies --ehull."
-        ),
-    ] = False,
-    out: Out = None,
-    model: Model = None,
-    relax: Annotated[
-        bool | None,
-        typer.Option(
-            "--relax/--no-relax",
-            help="Structures are relaxed first, by default.",
-            show_default=False,
-        ),
-    ] = None,
-    follow_soft_modes: Annotated[
-        bool | None,
-        typer.Option(
-            "--follow-soft-modes/--no-follow-soft-modes",
-            help="Let a relaxed structure distort. By default, only those of a search do.",
-            show_default=False,
-        ),
-    ] = None,
-    cores: Cores = None,
+    space_group: Symmetry = None,
+    point_group: Symmetry = None,
+    crystal_system: Symmetry = None,
     sort: Annotated[
         bool, typer.Option("--sort", help="The likeliest stable first, or the lowest energy.")
     ] = False,
-    as_json: JsonFlag = False,
-    as_csv: CsvFlag = False,
+    **typed: Any,
 ) -> None:
-    """Predict formation energies without a server. Exits with 1 if any input fails."""
-    check_one_format(as_json, as_csv)
-    given = list(map(formula_or_path, inputs))
-    options = {
+    """Predict formation energies, and with --ehull, --energy or --search stabilities too.
+
+    It needs no server, and exits with 1 if any input fails.
+    """
+    inputs, energy = list(map(formula_or_path, typed["materials"])), typed["energy"]
+    symmetry = {
         "space_group": space_group,
         "point_group": point_group,
         "crystal_system": crystal_system,
     }
-    fields: dict[str, object] = {name: v for name, v in options.items() if v is not None}
-    if fields and any(isinstance(one, Path) for one in given):
+    if any(symmetry.values()) and any(isinstance(one, Path) for one in inputs):
         raise typer.BadParameter("Symmetry options are for formulas. A table has columns for them.")
-    task: type[Task[Prediction]] = (
-        StabilityTask if ehull or search or energy is not None else FormationEnergyTask
-    )
-    how = {"model": model, "relax": relax, "follow_soft_modes": follow_soft_modes}
-    if search:
-        fields["search"] = True
-    elif out:
+    if typed["out"] and not typed["search"]:
         raise typer.BadParameter(
             "--out is for the structures of --search. Or use `hullcast relax`."
         )
-    if energy is not None:
-        fields["formation_energy_per_atom"] = energy
-    reader = FileReader(task.request_type, how | fields)
-    items = items_of(given, reader)
-    if energy is not None:
-        if len(first := list(islice(items, 2))) > 1:
-            raise typer.BadParameter("--energy is for one formula or structure.")
-        items = iter(first)
-    results = Results(results_of(task, items, cores), passed_over=reader.passed_over)
+    materials = materials_of(inputs, **symmetry, formation_energy_per_atom=energy)
+
+    def only_one(reader: FileReader) -> Iterator[Item]:
+        yield only_item(materials.items(reader), "--energy is for one formula or structure.")
+
+    has_hull = ehull or typed["search"] or energy is not None
+    asked = operation_of(predict_ehull_batch if has_hull else predict_formation_energy_batch)
+    results = call(asked, typed, materials=materials if energy is None else Given(only_one))
     if sort:
         results.sort(key=_rank)
-    print_results(results, as_json=as_json, as_csv=as_csv)
-    save_bundle(partial(Bundle.of, "searched", results), out)
-    raise typer.Exit(any(isinstance(result, Failure) for result in results))
+    show(results, rows_report(results), typed)
 
 
 def _rank(result: Prediction | Failure) -> tuple[float, ...]:

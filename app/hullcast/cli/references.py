@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from tabulate import tabulate
 
-from hullcast.cli.output import printable
+from hullcast.cli.tables import printable
 from hullcast.runtime import open_backend
 from hullcast.storage.imports import (
     Imported,

@@ -1,29 +1,28 @@
-"""`hullcast relax`."""
+"""`hullcast relax`, which writes each cell as soon as it has it, so that a kill loses little."""
 
 import re
+import sys
+from contextlib import closing
 from enum import StrEnum
-from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from hullcast.cli.inputs import items_of, results_of
-from hullcast.cli.options import Cores, Model, SoftModes
-from hullcast.cli.output import (
-    CsvFlag,
-    JsonFlag,
-    check_one_format,
-    print_results,
-    printable,
-    save_bundle,
-)
-from hullcast.discovery.bundles import Bundle, holds
+from hullcast.cli.inputs import materials_of
+from hullcast.cli.operations import with_parameters_of
+from hullcast.cli.output import rows_report, show
+from hullcast.cli.tables import printable
+from hullcast.discovery.bundles import CellResults, holds
 from hullcast.io.files import FileReader
-from hullcast.prediction.results import Failure, RelaxedStructure, Results
+from hullcast.operations.batches import relax_batch
+from hullcast.operations.declaration import operation_of
+from hullcast.prediction.results import Failure, RelaxedStructure
 from hullcast.prediction.tasks import RelaxationTask
+from hullcast.runtime import open_backend
 
+_RELAX = operation_of(relax_batch)
 _LONGEST_NAME = 60
 
 
@@ -33,8 +32,8 @@ class CellFormat(StrEnum):
     VASP = "vasp"  # a folder of inputs for each
 
 
+@with_parameters_of(_RELAX)
 def relax(
-    files: Annotated[list[Path], typer.Argument(help="Structure files, or folders of them.")],
     out: Annotated[
         Path | None,
         typer.Option(file_okay=False, help="A folder for the relaxed cells. No file is replaced."),
@@ -43,34 +42,24 @@ def relax(
         CellFormat,
         typer.Option("--format", case_sensitive=False, help="`vasp` adds INCAR and the rest."),
     ] = CellFormat.CIF,
-    model: Model = None,
-    follow_soft_modes: SoftModes = False,
-    symmetric_cif: Annotated[
-        bool, typer.Option(help="Write each CIF with its space group, on the conventional cell.")
-    ] = False,
-    cores: Cores = None,
-    as_json: JsonFlag = False,
-    as_csv: CsvFlag = False,
+    **typed: Any,
 ) -> None:
-    """Relax structures, and say how stable they are. Exits with 1 if any input fails."""
-    check_one_format(as_json, as_csv)
     if out:
         out.mkdir(parents=True, exist_ok=True)
-    how = {"model": model, "follow_soft_modes": follow_soft_modes, "symmetric_cif": symmetric_cif}
-    reader = FileReader(RelaxationTask.request_type, how)
-    results: Results[RelaxedStructure | Failure] = Results(passed_over=reader.passed_over)
-    for result in results_of(RelaxationTask, items_of(files, reader), cores):
-        results.append(result)
-        if out and isinstance(result, RelaxedStructure) and cell_format != CellFormat.VASP:
-            for cell in result.orderings or [result]:
-                path = _write(cell.model_copy(update={"source": result.source}), out, cell_format)
-                typer.echo(printable(f"Wrote {path}"), err=True)
-    if cell_format == CellFormat.VASP:
-        save_bundle(partial(Bundle.of, "relaxed", results), out)
-    print_results(results, as_json=as_json, as_csv=as_csv)
-    if not (out or as_json or as_csv):
-        typer.echo("To keep the relaxed cells, add --out FOLDER.", err=True)
-    raise typer.Exit(any(isinstance(result, Failure) for result in results))
+    reader = FileReader(RelaxationTask.request_type, _RELAX.typed_options(typed))
+    items, how = materials_of(typed["structures"]).items(reader), {"cores": typed["cores"]}
+    results = CellResults[RelaxedStructure | Failure]((), None, reader.passed_over, "relaxed")
+    with closing(open_backend()) as backend:
+        for result in backend.answers(RelaxationTask, items, progress=sys.stderr.isatty(), **how):
+            results.append(result)
+            if out and isinstance(result, RelaxedStructure) and cell_format != CellFormat.VASP:
+                for cell in result.orderings or [result]:
+                    path = _write(
+                        cell.model_copy(update={"source": result.source}), out, cell_format
+                    )
+                    typer.echo(printable(f"Wrote {path}"), err=True)
+    report = rows_report(results, "" if out else "To keep the relaxed cells, add --out FOLDER.")
+    show(results, report, typed | {"out": cell_format == CellFormat.VASP and out})
 
 
 def _write(result: RelaxedStructure, folder: Path, cell_format: CellFormat) -> Path:

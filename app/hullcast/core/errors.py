@@ -66,6 +66,7 @@ WarningCode = Literal[
     "unsound_run",
     "rounded_formula",
     "open_window",
+    "dft_cell",
 ]
 
 OUT_OF_MEMORY = "hullcast ran out of memory. Try again, with fewer or smaller cells."

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from hullcast.core.errors import InputError
 from hullcast.core.interruption import checkpoint
-from hullcast.io.spreadsheet import to_csv
-from hullcast.prediction.results import Results, RowResult
+from hullcast.io.spreadsheet import FlatRow, Tabular, to_csv
+from hullcast.prediction.results import Results, RowResult, RowT
 from hullcast.thermo.vasp_inputs import vasp_inputs
 
 _LONGEST_NAME = 60
@@ -64,6 +64,32 @@ class Bundle:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(data)
         return list(contents)
+
+
+class WithCells(Tabular):
+    """An answer whose rows may hold cells, and which can so be had as files for DFT."""
+
+    @property
+    def rows(self) -> Sequence[RowResult]:
+        raise NotImplementedError
+
+    def flat_rows(self) -> tuple[Sequence[FlatRow], list[Any]]:
+        return Results(self.rows).flat_rows()
+
+    def bundle(self) -> Bundle:
+        return Bundle.of(self.file_name, self.rows)
+
+    def save(self, folder: str | PathLike[str]) -> list[Path]:
+        """Writes the table, and each structure's CIF and VASP inputs. No file is replaced."""
+        return self.bundle().save(folder)
+
+
+class CellResults(Results[RowT], WithCells):
+    """A list of results that turns into a table, or into files for DFT."""
+
+    @property
+    def rows(self) -> Sequence[RowT]:
+        return self
 
 
 def file_stem(text: str) -> str:

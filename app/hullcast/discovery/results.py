@@ -1,29 +1,21 @@
 """What a screen answers. Energies are in eV/atom."""
 
-from os import PathLike
-from pathlib import Path
-from typing import TYPE_CHECKING
-
 from pydantic import Field
 
 from hullcast.core.errors import Notice
-from hullcast.discovery.bundles import Bundle
+from hullcast.discovery.bundles import WithCells
 from hullcast.discovery.joint_hull import Competitor
 from hullcast.prediction.results import (
     Ordering,
     PredictedStructure,
     Result,
-    Results,
     TableRow,
     ordering_columns,
 )
 from hullcast.thermo.stability import Verdict
 
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
-
-class Structures(Result):
+class Structures(Result, WithCells):
     """The crystal structures that a search found for one formula."""
 
     formula: str
@@ -40,16 +32,13 @@ class Structures(Result):
     )
     warnings: list[Notice]
 
-    def to_dataframe(self) -> "DataFrame":
-        """A flat row for each structure."""
-        return Results(self.structures).to_dataframe()
+    @property
+    def file_name(self) -> str:
+        return self.formula
 
-    def bundle(self) -> Bundle:
-        return Bundle.of(self.formula, self.structures)
-
-    def save(self, folder: str | PathLike[str]) -> list[Path]:
-        """Writes the table, and each structure's CIF and VASP inputs. No file is replaced."""
-        return self.bundle().save(folder)
+    @property
+    def rows(self) -> list[PredictedStructure]:
+        return self.structures
 
 
 class LikelySpaceGroup(Result):
@@ -93,7 +82,7 @@ class Candidate(Competitor):
         return {name: value for name, value in super().table_row().items() if name not in left_out}
 
 
-class Screen(Result):
+class Screen(Result, WithCells):
     """The most promising compositions of one chemical system."""
 
     system: str
@@ -105,13 +94,10 @@ class Screen(Result):
     searched: int = Field(description="How many got a structure search")
     candidates: list[Candidate] = Field(description="Most promising first")
 
-    def to_dataframe(self) -> "DataFrame":
-        """A flat row for each candidate."""
-        return Results(self.candidates).to_dataframe()
+    @property
+    def file_name(self) -> str:
+        return self.system
 
-    def bundle(self) -> Bundle:
-        return Bundle.of(self.system, self.candidates)
-
-    def save(self, folder: str | PathLike[str]) -> list[Path]:
-        """Writes the table, and each structure's CIF and VASP inputs. No file is replaced."""
-        return self.bundle().save(folder)
+    @property
+    def rows(self) -> list[Candidate]:
+        return self.candidates

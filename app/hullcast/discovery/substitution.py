@@ -3,9 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice, product
 from math import prod
-from os import PathLike
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -16,7 +14,7 @@ from hullcast.core.errors import InputError, Notice, check_limit, quote
 from hullcast.core.limits import SUBSTITUTED_ATOMS, SUBSTITUTIONS
 from hullcast.core.material import Crystal
 from hullcast.core.space_group import primitive_cell
-from hullcast.discovery.bundles import Bundle
+from hullcast.discovery.bundles import WithCells
 from hullcast.discovery.joint_hull import Competitor, finds_among, with_joint_hull
 from hullcast.io.element_choices import read_choice
 from hullcast.io.items import Item, ordered_crystal
@@ -27,15 +25,11 @@ from hullcast.prediction.results import (
     Failure,
     RelaxedStructure,
     Result,
-    Results,
     TableRow,
     raise_if_failed,
 )
 from hullcast.structures.doping import Swaps, dopings, orderings, replaced
 from hullcast.thermo.references import References
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 # Relaxes items as /relax does.
 Relaxer = Callable[[Sequence[Item]], Iterable[RelaxedStructure | Failure]]
@@ -67,21 +61,18 @@ class Substituted(RelaxedStructure, Competitor):
         return super()._values() | {"substitution": self.label, **more}
 
 
-class Substitutions(Result):
+class Substitutions(Result, WithCells):
     host: RelaxedStructure = Field(description="The given structure, relaxed")
     results: list[Substituted] = Field(description="Most promising first")
     warnings: list[Notice]
 
-    def to_dataframe(self) -> "DataFrame":
-        """A flat row for each result."""
-        return Results(self.results).to_dataframe()
+    @property
+    def file_name(self) -> str:
+        return f"{self.host.formula}-substituted"
 
-    def bundle(self) -> Bundle:
-        return Bundle.of(f"{self.host.formula}-substituted", self.results)
-
-    def save(self, folder: str | PathLike[str]) -> list[Path]:
-        """Writes the table, and each structure's CIF and VASP inputs. No file is replaced."""
-        return self.bundle().save(folder)
+    @property
+    def rows(self) -> list[Substituted]:
+        return self.results
 
 
 class _Point(NamedTuple):

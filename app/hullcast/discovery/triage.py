@@ -1,13 +1,11 @@
 """What a triage answers: whether each cell is stable, unique and new, and how many are."""
 
 from collections.abc import Mapping
-from os import PathLike
-from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 from pydantic import Field, computed_field
 
-from hullcast.discovery.bundles import Bundle
+from hullcast.discovery.bundles import Bundle, WithCells
 from hullcast.discovery.joint_hull import Competitor
 from hullcast.io.requests import TriageOptions
 from hullcast.prediction.results import (
@@ -22,9 +20,6 @@ from hullcast.prediction.results import (
 )
 from hullcast.thermo.hull import ON_HULL
 from hullcast.thermo.stability import FAVOURABLE
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 Novelty = Literal["new_composition", "new_space_group", "known"]
 
@@ -157,7 +152,7 @@ class Summary(Result):
         )
 
 
-class Triage(Batch):
+class Triage(Batch, WithCells):
     """A result for each cell, in the order given, and their counts."""
 
     results: list[Triaged | Failure]
@@ -174,13 +169,18 @@ class Triage(Batch):
         kept = (row for row in self.results if isinstance(row, Triaged) and row.survives)
         return Results(sorted(kept, key=lambda row: row.rank))
 
-    def to_dataframe(self) -> "DataFrame":
-        """A flat row for each result."""
-        return Results(self.results).to_dataframe()
+    @property
+    def file_name(self) -> str:
+        return "triage"
+
+    @property
+    def rows(self) -> list[Triaged | Failure]:
+        return self.results
 
     def bundle(self) -> Bundle:
+        """Of the survivors alone."""
         return Bundle.of("survivors", self.survivors)
 
-    def save(self, folder: str | PathLike[str]) -> list[Path]:
-        """Writes the survivors' table, and each one's CIF and VASP inputs. No file is replaced."""
-        return self.bundle().save(folder)
+    def to_json(self, *, with_columns: bool = False) -> str:
+        rest = self.model_dump(mode="json", exclude={"results"})
+        return Results(self.results).to_json(with_columns=with_columns, **rest)

@@ -68,3 +68,14 @@ def read_replacements(typed: Sequence[str]) -> dict[str, str]:
     for element, choices in pairs:
         replacements.setdefault(element.strip(), []).append(choices)
     return {element: ",".join(choices) for element, choices in replacements.items()}
+
+
+def read_fractions(typed: Sequence[str]) -> list[float]:
+    """
+    >>> read_fractions(["0.25,0.5", "1"])
+    [0.25, 0.5, 1.0]
+    """
+    try:
+        return list(map(float, " ".join(typed).replace(",", " ").split()))
+    except ValueError:
+        raise InputError("invalid_request", "Write the fractions like 0.25,0.5,1.") from None

@@ -80,12 +80,7 @@ class FileReader:
     most_rows: int | None = None
     # Where the files that a table names are. An upload has no such place.
     folder: Path | None = None
-    allowance: Allowance = field(default_factory=Allowance)
-
-    @classmethod
-    def for_many(cls, kind: type[MaterialRequest], options: Options) -> "FileReader":
-        """Takes files as large as a generator writes them."""
-        return cls(kind, options, allowance=Allowance(JOB))
+    allowance: Allowance = field(default_factory=lambda: Allowance(JOB))
 
     def uploads(self, uploads: Iterable[tuple[str, bytes]]) -> Iterator[Item]:
         """The files of one request, which is refused once they unpack to more than it may hold."""

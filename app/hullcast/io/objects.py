@@ -1,8 +1,9 @@
 """The items in whatever a Python caller passes: formulas, objects, paths and DataFrames."""
 
+import logging
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeGuard, cast
@@ -13,7 +14,13 @@ from hullcast.core.errors import InputError
 from hullcast.core.notation import subscript
 from hullcast.io.archives import Allowance
 from hullcast.io.file_kinds import kind_by_name
-from hullcast.io.files import FileReader, energy_field, energy_notices, row_item
+from hullcast.io.files import (
+    FileReader,
+    energy_field,
+    energy_notices,
+    passed_over_message,
+    row_item,
+)
 from hullcast.io.items import Item, request_item
 from hullcast.io.structure_cells import is_structure_value, unused_notices
 from hullcast.io.structures.json_formats import structures_in
@@ -28,6 +35,36 @@ if TYPE_CHECKING:
 MaterialLike: TypeAlias = (
     "str | Composition | IStructure | Atoms | PathLike[str] | Mapping[str, Any]"
 )
+
+Materials: TypeAlias = "Iterable[MaterialLike] | DataFrame | MaterialLike"
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Given:
+    """Materials that came by HTTP or on a command line, each of which has its own way to read them.
+
+    An operation takes this wherever it takes Python objects. A client's text is never a path.
+    """
+
+    items: Callable[[FileReader], Iterator[Item]]
+
+
+def material_items(materials: object, reader: FileReader) -> tuple[Iterator[Item], int | None]:
+    """For one material or many. Their number comes too, where it is known before they are read."""
+    if is_data_frame(materials):
+        return frame_items(materials, reader), len(materials)
+    listed = as_list(materials)
+
+    def items() -> Iterator[Item]:
+        for material in listed:
+            yield from object_items(material, reader)
+        if reader.passed_over and not any(isinstance(material, Given) for material in listed):
+            logger.warning("%s", passed_over_message(reader.passed_over))
+
+    # A file may hold any number of materials.
+    return items(), None if any(isinstance(m, PathLike | Given) for m in listed) else len(listed)
 
 
 def is_material(value: object) -> bool:
@@ -65,7 +102,9 @@ def object_items(material: object, reader: FileReader) -> Iterator[Item]:
         material = _formula_of(material)
     elif is_computed_entry(material):
         material = cast("Any", material).as_dict()
-    if _is_structure(material):
+    if isinstance(material, Given):
+        yield from material.items(reader)
+    elif _is_structure(material):
         yield request_item(dict(options), kind, StructureObject(material))
     elif isinstance(material, str) and ("\n" in material.strip() or is_structure_value(material)):
         fresh = replace(reader, allowance=Allowance(reader.allowance.limits))

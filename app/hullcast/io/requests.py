@@ -1,6 +1,7 @@
 """The fields of a request, which the routes, the commands and the Python calls share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import islice
 from typing import Annotated, Any, Literal, TypeVar
@@ -8,7 +9,6 @@ from typing import Annotated, Any, Literal, TypeVar
 import numpy as np
 from pydantic import (
     BaseModel,
-    BeforeValidator,
     ConfigDict,
     Field,
     ValidationError,
@@ -18,11 +18,26 @@ from pydantic import (
 
 from hullcast.core.errors import InputError, quote
 from hullcast.core.limits import FORMULA_STRUCTURES, SCREEN_RESULTS, SCREEN_SEARCHES, SEARCHES
+from hullcast.io.element_choices import read_fractions, read_replacements
 
 _MOST_REPORTED_FAULTS = 5
 _LARGEST_BOUND = 10_000
 _MOST_FIELDS = 30  # more than any request has, so some of them are always unknown
 _SEARCHES = "How many of the best candidates outside the references get a structure search"
+_SOFT_MODES = "Lets a relaxed structure distort, where that lowers its energy"
+_POTENTIAL = "The potential that gives the energies. By default, hullcast's own"
+
+
+@dataclass(frozen=True)
+class Words:
+    """Marks a field that a command line or a query spells as several words."""
+
+    read: Callable[[list[str]], object]
+    example: str
+
+
+# On the command line, the false side of such a field is spelt --not-…, and that of others --no-….
+Filter = Annotated[bool | None, "filter"]
 
 
 class Request(BaseModel):
@@ -49,18 +64,24 @@ class Request(BaseModel):
 class MaterialRequest(Request):
     """A formula, with or without its symmetry, or a CIF."""
 
-    formula: str | None = Field(None, description="Alone, it means its lowest-energy polymorph")
-    space_group: int | str | None = Field(None, description="A number, or a symbol such as R-3c")
-    point_group: int | str | None = Field(None, description="Such as -3m")
-    crystal_system: str | None = Field(None, description="Such as trigonal")
+    formula: str | None = Field(
+        None, description="Such as Fe2O3. Alone, it means its lowest-energy polymorph"
+    )
+    space_group: int | str | None = Field(
+        None, description="A formula's space group, such as 167 or R-3c"
+    )
+    point_group: int | str | None = Field(None, description="A formula's point group, such as -3m")
+    crystal_system: str | None = Field(
+        None, description="A formula's crystal system, such as trigonal"
+    )
     cif: str | None = Field(None, description="The text of a CIF with one structure")
-    model: str | None = Field(None, description="By default, the most accurate one for the input")
+    model: str | None = Field(
+        None, description="A model's name. By default, the most accurate one for the input"
+    )
     relax: bool | None = Field(
-        None, description="False asks for a structure as it is given. By default it is relaxed"
+        None, description="Whether a structure is relaxed first, as it is by default"
     )
-    follow_soft_modes: bool | None = Field(
-        None, description="Lets a relaxed structure distort, where that lowers its energy"
-    )
+    follow_soft_modes: bool | None = Field(None, description=_SOFT_MODES)
 
     @property
     def is_searched(self) -> bool:
@@ -84,7 +105,7 @@ class StabilityRequest(EnergyRequest):
     """A material, and perhaps the caller's own energy for it or a search for its structure."""
 
     search: bool | None = Field(
-        None, description="True answers a formula by the best structure that a search finds"
+        None, description="Answers a formula by the best structure that a search finds"
     )
 
     @property
@@ -100,60 +121,49 @@ class RelaxationRequest(EnergyRequest):
     )
 
 
-def _from_formula(value: object) -> object:
-    return {"formula": value} if isinstance(value, str) else value
-
-
-Reactant = Annotated[StabilityRequest, BeforeValidator(_from_formula, str | StabilityRequest)]
-
-
-class ReactionRequest(Request):
-    """Two materials that touch."""
-
-    reactants: list[Reactant] = Field(
-        min_length=2, max_length=2, description="Each is a formula, or as /predict/ehull takes it"
-    )
-
-
-class WindowRequest(StabilityRequest):
-    """A material, and the element whose chemical potential varies."""
-
-    element: str = Field(description="Such as Li")
-
-    @property
-    def material(self) -> StabilityRequest:
-        return StabilityRequest(**self.model_dump(exclude={"element"}))
-
-
 Effort = Literal["library", "auto", "thorough"]
 
 
 class StructuresRequest(Request):
     """A formula whose crystal structures are sought."""
 
-    formula: str
-    space_group: int | str | None = Field(None, description="Only structures that have it")
-    limit: int = Field(5, ge=1, le=FORMULA_STRUCTURES, description="Most structures to return")
-    model: str | None = Field(None, description="The potential that gives the energies")
-    effort: Effort = Field("auto", description="`auto` adds random cells where the library fails")
-    follow_soft_modes: bool = Field(True, description="Of the structures that are returned")
+    formula: str = Field(description="Such as MgAl2O4")
+    space_group: int | str | None = Field(None, description="Keeps the search to this space group")
+    limit: int = Field(5, ge=1, le=FORMULA_STRUCTURES, description="The most structures to return")
+    model: str | None = Field(None, description=_POTENTIAL)
+    effort: Effort = Field(
+        "auto",
+        description="When random cells are tried too: never, where known types fail, or always",
+    )
+    follow_soft_modes: bool = Field(True, description=_SOFT_MODES)
 
 
+Share = Annotated[float, Field(gt=0, le=1)]
 Bound = Annotated[int, Field(ge=1, le=_LARGEST_BOUND)]
 
 
 class ScreenOptions(Request):
     """The compositions to try in a system, and which results to keep."""
 
-    max_subscript: Bound | None = Field(None, description="8, or the largest that fits the limit")
-    max_atoms: Bound | None = Field(None, description="Most atoms in the reduced formula")
-    include_subsystems: bool = Field(False, description="Also try compounds of fewer elements")
-    max_hull_distance: float | None = Field(None, description="Keep those up to this, in eV/atom")
-    min_probability: float | None = Field(None, ge=0, le=1, description="Of being stable")
-    in_references: bool | None = Field(None, description="Keep only those in, or not in, them")
-    charge_neutral: bool | None = Field(None, description="Keep only those that can, or can't, be")
-    computed: bool | None = Field(
-        None, description="Keep only those that the Materials Project has, or has never, computed"
+    max_subscript: Bound | None = Field(
+        None, description="The largest in a formula. By default 8, or less for many elements"
+    )
+    max_atoms: Bound | None = Field(None, description="The most atoms in a reduced formula")
+    include_subsystems: bool = Field(False, description="Also tries compounds of fewer elements")
+    max_hull_distance: float | None = Field(
+        None, description="Keeps the candidates up to this far above the hull, in eV/atom"
+    )
+    min_probability: float | None = Field(
+        None, ge=0, le=1, description="Keeps those with at least this chance of being stable"
+    )
+    in_references: Filter = Field(
+        None, description="Keeps the candidates that are reference phases or, if false, the others"
+    )
+    charge_neutral: Filter = Field(
+        None, description="Keeps those whose usual charges can balance or, if false, the others"
+    )
+    computed: Filter = Field(
+        None, description="Keeps those that the Materials Project has computed or, if false, not"
     )
 
     @property
@@ -165,24 +175,28 @@ class ScreenOptions(Request):
 class ScreenRequest(ScreenOptions):
     """A chemical system, the compositions to try in it, and which results to keep."""
 
-    system: str | list[str] = Field(description="2 to 6 elements, as Mn-Ni-O or a list")
-    limit: int = Field(50, ge=1, le=SCREEN_RESULTS, description="Most candidates to return")
+    system: Annotated[str | list[str], Words(" ".join, "Mn-Ni-O")] = Field(
+        description="The 2 to 6 elements of the system"
+    )
+    limit: int = Field(50, ge=1, le=SCREEN_RESULTS, description="The most candidates to return")
     structures: int = Field(10, ge=0, le=SCREEN_SEARCHES, description=_SEARCHES)
 
 
 class CampaignRequest(ScreenOptions):
     """Choices of elements, the compositions to try in each system, and which results to keep."""
 
-    elements: list[str | list[str]] = Field(
+    elements: Annotated[list[str | list[str]], Words(list, 'Li "3d metals" P,Si,S O')] = Field(
         description="2 to 6 choices. Each is a symbol, a group such as `3d metals`, or a list"
     )
-    limit: int = Field(1000, ge=1, le=SCREEN_RESULTS, description="Most candidates to keep, in all")
+    limit: int = Field(
+        1000, ge=1, le=SCREEN_RESULTS, description="The most candidates to keep, in all"
+    )
     structures: int = Field(10, ge=0, le=SEARCHES, description=f"{_SEARCHES}, in all")
 
 
 class _RelaxingRequest(Request):
-    model: str | None = Field(None, description="The potential that gives the energies")
-    follow_soft_modes: bool | None = Field(None, description="Lets relaxed structures distort")
+    model: str | None = Field(None, description=_POTENTIAL)
+    follow_soft_modes: bool | None = Field(None, description=_SOFT_MODES)
 
     @property
     def how(self) -> dict[str, Any]:
@@ -196,39 +210,26 @@ TRIAGE_HULL_DISTANCE = 0.1
 
 class TriageOptions(_RelaxingRequest):
     max_hull_distance: float = Field(
-        TRIAGE_HULL_DISTANCE, description="Of a stable cell, in eV/atom"
+        TRIAGE_HULL_DISTANCE,
+        description="How far above the hull a cell counts as stable, in eV/atom",
     )
-    ordering: bool = Field(True, description="False saves the time of estimating `ordering`")
+    ordering: bool = Field(
+        True, description="Estimates how hot each survivor stays ordered, which takes time"
+    )
 
 
 class SubstitutionOptions(_RelaxingRequest):
-    replace: dict[str, str | list[str]] = Field(
+    replace: Annotated[dict[str, str | list[str]], Words(read_replacements, "Na=K,Rb")] = Field(
         min_length=1,
         max_length=10,
-        description="For each element: others, a group such as `lanthanides`, or `vacancy`",
+        description="For each element, what takes its place: elements, a group or `vacancy`",
     )
-    fractions: list[Annotated[float, Field(gt=0, le=1)]] = Field(
-        [1], min_length=1, max_length=100, description="Of each such element's atoms"
+    fractions: Annotated[list[Share], Words(read_fractions, "0.25,0.5,1")] = Field(
+        [1],
+        min_length=1,
+        max_length=100,
+        description="The shares of those atoms to replace. By default, all",
     )
-
-
-class SubstitutionRequest(SubstitutionOptions):
-    cif: str = Field(description="The text of a CIF with one ordered structure")
-
-
-_FIELDS = [
-    *SubstitutionRequest.model_fields,
-    "known",
-    "search",
-    *RelaxationRequest.model_fields,
-    *StructuresRequest.model_fields,
-    *ScreenRequest.model_fields,
-    "elements",
-    "element",
-    "reactants",
-    "materials",
-    "files",
-]
 
 
 RequestT = TypeVar("RequestT", bound=Request)
@@ -239,6 +240,24 @@ def validated(kind: type[RequestT], fields: object) -> RequestT:
         return kind.model_validate(fields)
     except ValidationError as error:
         raise invalid_request(error.errors()) from None
+
+
+def fields_among(kind: type[Request], arguments: Mapping[str, object]) -> dict[str, object]:
+    """Those of a call's arguments that were given, and are fields of this kind of request."""
+    return {name: arguments[name] for name in kind.model_fields if arguments.get(name) is not None}
+
+
+def request_from(
+    kind: type[RequestT], arguments: Mapping[str, object], **plain: object
+) -> RequestT:
+    """From a call's `locals()`, and the `plain` forms of any arguments that may be objects."""
+    return validated(kind, fields_among(kind, arguments) | plain)
+
+
+def _field_names(kind: type[Request]) -> Iterator[str]:
+    yield from kind.model_fields
+    for subclass in kind.__subclasses__():
+        yield from _field_names(subclass)
 
 
 def invalid_request(faults: Sequence[Mapping[str, Any]]) -> InputError:
@@ -254,7 +273,7 @@ def _describe(fault: Mapping[str, Any]) -> str:
         )
     if fault["type"] == "extra_forbidden":
         name = str(fault["loc"][-1])
-        near = get_close_matches(name[:50], set(_FIELDS) - {name}, 1, 0.75)
+        near = get_close_matches(name[:50], set(_field_names(Request)) - {name}, 1, 0.75)
         return f"{quote(name)} is not a field here." + (f" Did you mean {near[0]}?" if near else "")
     path = [part for part in fault["loc"] if part not in ("body", "query", "path")]
     if not path:

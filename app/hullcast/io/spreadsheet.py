@@ -4,11 +4,15 @@ import csv
 import io
 import re
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from hullcast.core.errors import check_limit
 from hullcast.core.interruption import checkpoint
 from hullcast.core.limits import BLANK_CELLS
 from hullcast.io.structure_cells import is_structure_value
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 FlatRow = Mapping[str, object]
 
@@ -20,6 +24,30 @@ _ESCAPED = re.compile(
     f"""(?m)(?:^|(?<=;))'([ "]*[{re.escape("".join(_FORMULA_STARTS))}][^;\\n]*)"""
 )
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?")
+
+
+class Tabular:
+    """An answer that can be had as a table."""
+
+    @property
+    def file_name(self) -> str:
+        """For its downloads, without a suffix."""
+        raise NotImplementedError
+
+    def flat_rows(self) -> tuple[Sequence[FlatRow], list[Any]]:
+        """The rows, and the headings of them all."""
+        raise NotImplementedError
+
+    def to_dataframe(self) -> "DataFrame":
+        """The answer's table, with a flat row for each of its parts."""
+        from pandas import DataFrame  # slow to import
+
+        rows, headings = self.flat_rows()
+        return DataFrame(rows, columns=headings)
+
+    def to_csv(self) -> str:
+        """The same table, as the text of a CSV file."""
+        return to_csv(*self.flat_rows())
 
 
 def headings_of(rows: Sequence[FlatRow]) -> list[str]:

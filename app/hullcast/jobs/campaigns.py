@@ -72,7 +72,9 @@ def results(backend: Backend, job_id: str, offset: int, limit: int) -> JobResult
     # The status is read first, so that `finished` never comes with an earlier ranking.
     job = stored_job(backend, job_id, "screen")
     total, candidates = backend.jobs.candidates(job, offset, limit)
-    return JobResults(status=job.status, total=total, offset=offset, candidates=candidates)
+    return JobResults(
+        id=job.id, status=job.status, total=total, offset=offset, candidates=candidates
+    )
 
 
 def cancel(backend: Backend, job_id: str) -> Job | TriageJob:

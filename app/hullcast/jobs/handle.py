@@ -9,7 +9,7 @@ from hullcast.core.errors import UnavailableError
 from hullcast.discovery.results import Candidate
 from hullcast.discovery.triage import Triage
 from hullcast.jobs.places import Place
-from hullcast.jobs.results import Job, Progress, TriageJob, campaign_bundle
+from hullcast.jobs.results import Job, Progress, TriageJob
 from hullcast.prediction.results import Results
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ class Campaign(_Handle[Job]):
 
     def save(self, folder: str | PathLike[str]) -> list[Path]:
         """Writes the table, and each structure's CIF and VASP inputs. No file is replaced."""
-        return campaign_bundle(self.id, self.candidates).save(folder)
+        return self._place.results(self.id).save(folder)
 
 
 class TriageHandle(_Handle[TriageJob]):

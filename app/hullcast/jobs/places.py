@@ -4,7 +4,6 @@ import io
 import tarfile
 import time
 from collections.abc import Sequence
-from itertools import chain
 from pathlib import Path
 from threading import Event
 from typing import Any, Protocol
@@ -13,9 +12,9 @@ from pydantic import TypeAdapter
 
 from hullcast.core.errors import InputError, SetupError, UnavailableError
 from hullcast.core.limits import SCREEN_RESULTS
-from hullcast.io.files import FileReader
-from hullcast.io.requests import CampaignRequest, RelaxationRequest, TriageOptions
+from hullcast.io.requests import CampaignRequest, TriageOptions
 from hullcast.jobs import campaigns, triage
+from hullcast.jobs.operations import start_triage
 from hullcast.jobs.results import Job, JobResults, Jobs, TriageJob, TriageResults
 from hullcast.jobs.tasks import run_task
 from hullcast.prediction.results import Problem
@@ -64,9 +63,7 @@ class Local:
     def submit_triage(
         self, files: Sequence[Path], known: Sequence[Path], options: TriageOptions
     ) -> TriageJob:
-        reader = FileReader.for_many(RelaxationRequest, options.how)
-        own, others = (chain.from_iterable(map(reader.path, paths)) for paths in (files, known))
-        return triage.submit(self._backend, own, others, options, reader.passed_over)
+        return start_triage(self._backend, files, known, **dict(options))
 
     def triaged(self, job_id: str, offset: int, *, only_survivors: bool) -> TriageResults:
         job = campaigns.stored_job(self._backend, job_id, "triage")

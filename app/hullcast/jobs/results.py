@@ -1,12 +1,11 @@
 """What the job routes answer."""
 
-from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
 from pydantic import Field
 
-from hullcast.discovery.bundles import Bundle
+from hullcast.discovery.bundles import WithCells
 from hullcast.discovery.results import Candidate
 from hullcast.discovery.triage import Triage
 from hullcast.io.requests import CampaignRequest, TriageOptions
@@ -62,12 +61,17 @@ class TriageResults(Triage):
     offset: int = Field(description="How many results come before this page")
 
 
-class JobResults(Result):
+class JobResults(Result, WithCells):
+    id: str = Field("", description="The campaign's")
     status: JobStatus = Field(description="Only a finished job's results cover every system")
     total: int = Field(description="How many candidates all pages hold")
     offset: int = Field(description="How many candidates come before this page")
     candidates: list[Candidate] = Field(description="Most promising first")
 
+    @property
+    def file_name(self) -> str:
+        return f"campaign-{self.id[:8]}"
 
-def campaign_bundle(job_id: str, candidates: Sequence[Candidate]) -> Bundle:
-    return Bundle.of(f"campaign-{job_id[:8]}", candidates)
+    @property
+    def rows(self) -> list[Candidate]:
+        return self.candidates

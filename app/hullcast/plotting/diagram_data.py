@@ -45,6 +45,10 @@ class Diagram(Result):
     candidates: list[Point] = Field(description="Compositions, with energies from formula alone")
     warnings: list[Notice]
 
+    @property
+    def file_name(self) -> str:
+        return self.system
+
 
 def diagram_of(models: Registry, references: References, request: ScreenRequest) -> Diagram:
     """With every candidate within the request's bounds, whatever its filters."""

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from hullcast.core.errors import ErrorCode, InputError, Notice
 from hullcast.core.material import Crystal
 from hullcast.io.items import Source
-from hullcast.io.spreadsheet import headings_of, to_csv
+from hullcast.io.spreadsheet import Tabular, headings_of
 from hullcast.io.structures.poscar import list_poscar
 from hullcast.io.structures.sites import in_reduced_cell
 from hullcast.io.structures.writers import write_poscar
@@ -54,6 +54,10 @@ def _unless_null(description: str, **options: Any) -> Any:
 
 class Result(BaseModel):
     model_config = ConfigDict(frozen=True)
+
+    def to_json(self, *, with_columns: bool = False) -> str:
+        """As the service answers. `with_columns` adds the cells of any table that was given."""
+        return self.model_dump_json()
 
     def recast(self, kind: type[ResultT], **changes: Any) -> ResultT:
         """As another kind of result, with the fields that both kinds have and these changes."""
@@ -98,7 +102,7 @@ class RowResult(Result):
 RowT = TypeVar("RowT", bound=RowResult)
 
 
-class Results(list[RowT]):
+class Results(list[RowT], Tabular):
     """A list of results that turns into a table.
 
     `passed_over` names the files in folders and archives that held no structure and no table.
@@ -109,19 +113,22 @@ class Results(list[RowT]):
         results: Iterable[RowT] = (),
         index: Sequence[Hashable] | None = None,
         passed_over: Sequence[str] = (),
+        name: str = "results",
     ) -> None:
         super().__init__(results)
-        self.passed_over = passed_over
+        self.passed_over, self._name = passed_over, name
         self._index, self._indexed = index, [] if index is None else list(self)
+
+    @property
+    def file_name(self) -> str:
+        return self._name
 
     def to_dataframe(self) -> "DataFrame":
         """A flat row for each result, with the index and columns of any table that was passed."""
-        from pandas import DataFrame  # slow to import
-
-        rows, headings = self.flat_rows()
+        table = super().to_dataframe()
         # Once the list is sorted or cut, the index no longer fits its rows.
-        is_unchanged = list(map(id, self)) == list(map(id, self._indexed))
-        return DataFrame(rows, self._index if is_unchanged else None, headings)
+        is_unchanged = self and list(map(id, self)) == list(map(id, self._indexed))
+        return table.set_axis(self._index) if is_unchanged else table
 
     def to_json(self, *, with_columns: bool = False, **more: object) -> str:
         """As the /batch routes answer."""
@@ -129,9 +136,6 @@ class Results(list[RowT]):
         rows = ",\n".join(row.to_json(with_columns=with_columns) for row in self)
         rest = "".join(f',"{name}":{json.dumps(value)}' for name, value in more.items())
         return f'{{"results":[{rows}]{rest}}}'
-
-    def to_csv(self) -> str:
-        return to_csv(*self.flat_rows())
 
     def flat_rows(self) -> tuple[list[TableRow], list[Any]]:
         """Each result's row of the table, and the headings of them all.

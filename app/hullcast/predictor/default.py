@@ -24,14 +24,17 @@ class DefaultPredictor(Predictor):
         return "DEFAULT"
 
     @property
-    def models(self) -> Registry:
+    def models(self) -> Registry:  # type: ignore[override]
         return self.backend.models
 
     @property
-    def references(self) -> References:
+    def cores(self) -> int | None:  # type: ignore[override]
+        return self.backend.cores
+
+    def hull_references(self) -> References:
         return self.backend.hull_references()
 
-    def _predict(
+    def predict(
         self, task: type[Task[PredictionT]], items: Sequence[Item]
     ) -> list[PredictionT | Failure]:
         return self.backend.predict(task, items)

@@ -5,16 +5,19 @@ from os import PathLike
 from pathlib import Path
 
 from hullcast.io.objects import as_list
-from hullcast.io.requests import TRIAGE_HULL_DISTANCE, CampaignRequest, TriageOptions, validated
+from hullcast.io.requests import TRIAGE_HULL_DISTANCE, CampaignRequest, TriageOptions, request_from
 from hullcast.jobs.handle import Campaign, TriageHandle
 from hullcast.jobs.places import Local, Place, Remote
 from hullcast.jobs.results import Job
+from hullcast.operations.declaration import documented
+from hullcast.operations.triage import TriageRequest
 from hullcast.predictor.default import DEFAULT
 from hullcast.settings import read_settings
 
 Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
 
 
+@documented(CampaignRequest)
 def campaign(
     elements: Sequence[str | Sequence[str]],
     *,
@@ -33,10 +36,7 @@ def campaign(
     wait: bool = True,
     progress: bool = True,
 ) -> Campaign:
-    """Screens every system that takes one element from each choice, and keeps the best of all.
-
-    With a `url`, that server does the work, and its key is by default HULLCAST_API_KEY.
-    `max_hull_distance` is in eV/atom.
+    """Screen every system that takes one element from each choice, and keep the best of all.
 
     >>> import hullcast
     >>> salts = hullcast.campaign(["Na", "halogens"], max_subscript=2, structures=1)
@@ -44,26 +44,17 @@ def campaign(
     ['NaBr', 'NaCl', 'NaF', 'NaI']
     """
     choices = [choice if isinstance(choice, str) else list(map(str, choice)) for choice in elements]
-    fields = {
-        "elements": elements if isinstance(elements, str) else choices,
-        "max_subscript": max_subscript,
-        "max_atoms": max_atoms,
-        "include_subsystems": include_subsystems,
-        "max_hull_distance": max_hull_distance,
-        "min_probability": min_probability,
-        "in_references": in_references,
-        "computed": computed,
-        "charge_neutral": charge_neutral,
-        "limit": limit,
-        "structures": structures,
-    }
+    request = request_from(
+        CampaignRequest, locals(), elements=elements if isinstance(elements, str) else choices
+    )
     place = _place(url, api_key)
-    started = Campaign(place, place.submit(validated(CampaignRequest, fields)).id)
+    started = Campaign(place, place.submit(request).id)
     return started.wait(progress=progress) if wait else started
 
 
+@documented()
 def open_campaign(job_id: str, *, url: str | None = None, api_key: str | None = None) -> Campaign:
-    """One that was started before. Its `wait` goes on with any work that is left.
+    """Open a campaign that was started before. Its `wait` goes on with any work that is left.
 
     >>> import hullcast
     >>> started = hullcast.campaign(["K", "Cl"], structures=0, wait=False)
@@ -74,8 +65,9 @@ def open_campaign(job_id: str, *, url: str | None = None, api_key: str | None = 
     return Campaign(place, place.find(job_id).id)
 
 
+@documented()
 def list_campaigns(*, url: str | None = None, api_key: str | None = None) -> list[Job]:
-    """The newest thousand, newest first.
+    """List the newest thousand campaigns, newest first.
 
     >>> import hullcast
     >>> started = hullcast.campaign(["K", "Br"], max_subscript=1, structures=0)
@@ -85,6 +77,7 @@ def list_campaigns(*, url: str | None = None, api_key: str | None = None) -> lis
     return [job for job in _place(url, api_key).newest().jobs if isinstance(job, Job)]
 
 
+@documented(TriageRequest)
 def triage_job(
     files: Paths,
     *,
@@ -98,9 +91,7 @@ def triage_job(
     wait: bool = True,
     progress: bool = True,
 ) -> TriageHandle:
-    """As `triage`, for files and folders, in a job that survives a kill.
-
-    With a `url`, that server does the work. `max_hull_distance` is in eV/atom.
+    """Triage the cells in files and folders, in a job that survives a kill.
 
     >>> import hullcast, pathlib, tempfile
     >>> from ase.build import bulk
@@ -109,20 +100,18 @@ def triage_job(
     ...     hullcast.triage_job(folder).triage().summary.stable
     1
     """
-    how = {"model": model, "follow_soft_modes": follow_soft_modes}
-    options = validated(
-        TriageOptions, how | {"max_hull_distance": max_hull_distance, "ordering": ordering}
-    )
+    options = request_from(TriageOptions, locals())
     own, others = ([Path(str(p)).expanduser() for p in as_list(given)] for given in (files, known))
     place = _place(url, api_key)
     started = TriageHandle(place, place.submit_triage(own, others, options).id)
     return started.wait(progress=progress) if wait else started
 
 
+@documented()
 def open_triage_job(
     job_id: str, *, url: str | None = None, api_key: str | None = None
 ) -> TriageHandle:
-    """One that was started before. Its `wait` goes on with any work that is left.
+    """Open a triage that was started before. Its `wait` goes on with any work that is left.
 
     >>> import hullcast
     >>> hullcast.open_triage_job("0" * 32)  # doctest: +ELLIPSIS

@@ -1,14 +1,12 @@
 """What reactions and windows answer. Energies are in eV/atom, and chemical potentials in eV."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from pydantic import Field
 
 from hullcast.core.errors import Notice
+from hullcast.io.spreadsheet import FlatRow, Tabular
 from hullcast.prediction.results import Product, Result, Stability, Version
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 Treatment = Literal["on_hull", "added_to_hull", "moved_to_hull"]
 
@@ -27,7 +25,7 @@ class Reaction(Result):
     products: list[Product]
 
 
-class Reactions(Result):
+class Reactions(Result, Tabular):
     """What two materials form where they touch, at 0 K, with no entropy or kinetics."""
 
     reaction_energy: float = Field(
@@ -40,9 +38,12 @@ class Reactions(Result):
     reference_sets: list[Version] = Field(description="The sets of phases that make up the hull")
     warnings: list[Notice]
 
-    def to_dataframe(self) -> "DataFrame":
-        """A row for each reaction."""
-        return _table(self.reactions)
+    @property
+    def file_name(self) -> str:
+        return "+".join(reactant.formula for reactant in self.reactants)
+
+    def flat_rows(self) -> tuple[list[FlatRow], list[str]]:
+        return _flat_rows(self.reactions), list(Reaction.model_fields)
 
 
 class Step(Result):
@@ -58,7 +59,7 @@ class Step(Result):
     products: list[Product]
 
 
-class Window(Result):
+class Window(Result, Tabular):
     """The chemical potentials at which a material survives, at 0 K with no entropy or kinetics."""
 
     formula: str
@@ -78,14 +79,13 @@ class Window(Result):
     reference_sets: list[Version] = Field(description="The sets of phases that make up the hull")
     warnings: list[Notice]
 
-    def to_dataframe(self) -> "DataFrame":
-        """A row for each step."""
-        return _table(self.steps)
+    @property
+    def file_name(self) -> str:
+        return f"{self.formula}-{self.element}"
+
+    def flat_rows(self) -> tuple[list[FlatRow], list[str]]:
+        return _flat_rows(self.steps), list(Step.model_fields)
 
 
-def _table(rows: list[Reaction] | list[Step]) -> "DataFrame":
-    from pandas import DataFrame  # slow to import
-
-    return DataFrame(
-        [dict(row) | {"products": " + ".join(p.formula for p in row.products)} for row in rows]
-    )
+def _flat_rows(rows: list[Reaction] | list[Step]) -> list[FlatRow]:
+    return [dict(row) | {"products": " + ".join(p.formula for p in row.products)} for row in rows]

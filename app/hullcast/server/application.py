@@ -17,17 +17,7 @@ from hullcast.server.keys import STATIC_FILES, require_key
 from hullcast.server.origins import RefuseForeignPages
 from hullcast.server.page import add_page
 from hullcast.server.records import RecordRequests
-from hullcast.server.routes import (
-    downloads,
-    jobs,
-    predict,
-    reactions,
-    relax,
-    screen,
-    status,
-    substitute,
-    triage,
-)
+from hullcast.server.routes import diagrams, downloads, jobs, operations, status
 from hullcast.server.service import Service
 from hullcast.storage.backend import Backend
 
@@ -50,7 +40,7 @@ def create_app(
     allowed_hosts: Collection[str] = (),
     broker: "Broker | None" = None,
 ) -> FastAPI:
-    backend.is_service = True
+    backend.is_service, backend.cores = True, 1
     service = Service(backend, JobRunner(backend, broker))
 
     @asynccontextmanager
@@ -79,9 +69,7 @@ def create_app(
         app.add_middleware(RefuseForeignPages, allowed_hosts=allowed_hosts)
     app.add_middleware(RecordRequests)
     add_error_handlers(app)
-    for routes in (predict, relax, screen, triage, substitute, downloads, reactions, jobs, status):
+    for routes in (operations, diagrams, downloads, jobs, status):
         app.include_router(routes.router)
-    app.include_router(triage.job_router)
-    app.include_router(downloads.cell_router)
     add_page(app)
     return app

@@ -1,17 +1,17 @@
 """What routes work with: the backend, and the lanes that its work runs in."""
 
 from collections.abc import Sequence
-from typing import Generic
+from typing import Any, Generic
 
 from fastapi import Request
 
-from hullcast.discovery.stability_task import StabilityTask
 from hullcast.io.items import request_items, within_limits
 from hullcast.io.requests import MaterialRequest
 from hullcast.jobs.runner import JobRunner
 from hullcast.models.sessions import CUDA
+from hullcast.operations.catalogue import OPERATIONS
 from hullcast.prediction.results import Failure, PredictionT, raise_if_failed
-from hullcast.prediction.tasks import FormationEnergyTask, RelaxationTask, Task
+from hullcast.prediction.tasks import Task
 from hullcast.server.lanes import Lane, SharedLane
 from hullcast.storage.backend import Backend
 
@@ -50,21 +50,25 @@ class Service:
     def __init__(self, backend: Backend, job_runner: JobRunner) -> None:
         self.backend = backend
         self.job_runner = job_runner
-        self.energies = SingleRequests(backend, FormationEnergyTask)
-        self.stabilities = SingleRequests(backend, StabilityTask)
-        self.relaxations = SingleRequests(backend, RelaxationTask)
-        self.formula_batches = Lane(threads=2, places=64)
-        self.structure_batches = Lane(threads=2, places=64)
-        self.screens = Lane(threads=2, places=16)
-        self.searches = Lane(threads=2, places=32)
-        self.diagrams = Lane(threads=2, places=32)
-        self.records = Lane(threads=4, places=64)
+        self.singles: dict[object, SingleRequests[Any]] = {
+            operation.lane: SingleRequests(backend, operation.lane)
+            for operation in OPERATIONS
+            if not isinstance(operation.lane, str)
+        }
+        self.lanes: dict[object, Lane] = {
+            "batches": Lane(threads=2, places=64),
+            "structure_batches": Lane(threads=2, places=64),
+            "screens": Lane(threads=2, places=16),
+            "searches": Lane(threads=2, places=32),
+            "diagrams": Lane(threads=2, places=32),
+            "records": Lane(threads=4, places=64),
+        }
 
     def close(self) -> None:
         self.job_runner.stop()
-        singles = self.energies, self.stabilities, self.relaxations
-        batches = self.formula_batches, self.structure_batches
-        for lane in (*singles, *batches, self.screens, self.searches, self.diagrams, self.records):
+        for singles in self.singles.values():
+            singles.close()
+        for lane in self.lanes.values():
             lane.close()
         self.backend.close()
 

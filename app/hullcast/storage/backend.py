@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from hullcast.io.items import Item
 from hullcast.metrics import CACHE_LOOKUPS
 from hullcast.models.registry import Registry
+from hullcast.operations.context import Context
 from hullcast.prediction.batches import predict
 from hullcast.prediction.results import Failure, PredictionT
 from hullcast.prediction.tasks import Task
@@ -23,7 +24,7 @@ from hullcast.thermo.references import References
 _KEY_PREFIX = f"hullcast:{version('hullcast')}:"
 
 
-class Backend:
+class Backend(Context):
     """A service answers from the learned hull, with a warning, if it has never read its database.
 
     Any other caller gets the error, since nobody may be there to read a warning.
@@ -36,7 +37,6 @@ class Backend:
         self.current_references = CurrentReferences(self.references)
         self.jobs = JobStore(database)
         self.triage_rows = TriageRows(database)
-        self.is_service = False
         self._database = database
 
     def hull_references(self) -> References:

@@ -1,68 +1,51 @@
 """Jobs, which run in the background: campaigns of many screens, and triages."""
 
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, TypeVar
 
-from fastapi import APIRouter, Body, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 
 from hullcast.core.errors import check_limit
 from hullcast.core.limits import SCREEN_RESULTS
-from hullcast.io.requests import CampaignRequest
 from hullcast.jobs import campaigns, triage
-from hullcast.jobs.results import Job, JobResults, Jobs, TriageJob, TriageResults, campaign_bundle
-from hullcast.server import examples
-from hullcast.server.batches import ColumnsFlag
+from hullcast.jobs.operations import start_campaign, start_triage
+from hullcast.jobs.results import Job, JobResults, Jobs, TriageJob, TriageResults
+from hullcast.operations.declaration import operation_of
 from hullcast.server.errors import PROBLEM_RESPONSES, problem_response
-from hullcast.server.limited_route import LimitedRoute
-from hullcast.server.replies import (
-    BundleFormat,
-    also_as,
-    chosen_format,
-    csv_reply,
-    json_reply,
-    started_reply,
-    zip_reply,
-)
+from hullcast.server.limited_route import LargeRoute, LimitedRoute
+from hullcast.server.replies import FORMAT, ColumnsFlag, also_as, chosen_format, reply
+from hullcast.server.routes.operations import add_routes
 from hullcast.server.service import service_of
+from hullcast.storage.backend import Backend
 
-router = APIRouter(
-    prefix="/jobs", tags=["jobs"], route_class=LimitedRoute, responses=PROBLEM_RESPONSES
-)
+router = APIRouter(route_class=LimitedRoute, responses=PROBLEM_RESPONSES)
+add_routes(router, operation_of(start_campaign))
+add_routes(router, operation_of(start_triage), LargeRoute)
+
+ResultT = TypeVar("ResultT")
 
 _PAGE = 100
 _MISSING: dict[int | str, dict[str, Any]] = {404: problem_response("No such job")}
 Offset = Annotated[int, Query(ge=0, le=10**9, description="How many to skip")]
 
 
-@router.post("/screen", summary="Start a campaign", status_code=202, response_model=Job)
-async def submit(
-    campaign: Annotated[CampaignRequest, Body(openapi_examples=examples.CAMPAIGNS)],
-    request: Request,
-) -> Response:
-    """Screens every system that takes one element from each choice, and keeps the best of all."""
-    service = service_of(request)
-    job = await service.records.run(lambda: campaigns.submit(service.backend, campaign))
-    service.job_runner.wake()
-    return started_reply(request, job, job.id)
-
-
-@router.get("", summary="List the jobs")
+@router.get("/jobs", tags=["jobs"], summary="List the jobs")
 async def jobs(
     request: Request, offset: Offset = 0, limit: Annotated[int, Query(ge=1, le=1000)] = _PAGE
 ) -> Jobs:
     """The jobs, newest first."""
-    service = service_of(request)
-    return await service.records.run(lambda: campaigns.newest(service.backend, offset, limit))
+    return await _from_records(request, campaigns.newest, offset, limit)
 
 
-@router.get("/{job_id}", summary="Follow a job", responses=_MISSING)
+@router.get("/jobs/{job_id}", tags=["jobs"], summary="Follow a job", responses=_MISSING)
 async def job(job_id: str, request: Request) -> Job | TriageJob:
     """A job's status and progress."""
-    service = service_of(request)
-    return await service.records.run(lambda: campaigns.find(service.backend, job_id))
+    return await _from_records(request, campaigns.find, job_id)
 
 
 @router.get(
-    "/{job_id}/results",
+    "/jobs/{job_id}/results",
+    tags=["jobs"],
     summary="Get a job's results",
     response_model=JobResults | TriageResults,
     responses=_MISSING | also_as("csv", "zip"),
@@ -75,49 +58,46 @@ async def results(
         int | None, Query(ge=1, le=SCREEN_RESULTS, description=f"{_PAGE}, or all in a download")
     ] = None,
     survivors: Annotated[
-        bool, Query(description="Of a triage, only these, and the best first")
+        bool, Query(description="Gives only a triage's survivors, and the best first")
     ] = False,
     columns: ColumnsFlag = False,
-    output: BundleFormat = None,
+    output: Annotated[Literal["json", "csv", "zip"] | None, FORMAT] = None,
 ) -> Response:
     """A campaign's best candidates so far, most promising first, or a triage's cells in order."""
-    service, wanted = service_of(request), chosen_format(request, output, "json", "csv", "zip")
+    wanted = chosen_format(request, output, ["json", "csv", "zip"])
+    size = limit or (_PAGE if wanted == "json" else SCREEN_RESULTS)
 
-    def work() -> Response:
-        size = limit or (_PAGE if wanted == "json" else SCREEN_RESULTS)
-        if (stored := campaigns.stored_job(service.backend, job_id)).kind == "triage":
-            only = survivors or wanted == "zip"
-            cells = triage.results(service.backend, stored, offset, size, only_survivors=only)
-            if wanted == "json":
-                return json_reply(cells, with_columns=columns)
+    def work(backend: Backend) -> Response:
+        if (stored := campaigns.stored_job(backend, job_id)).kind != "triage":
+            return reply(campaigns.results(backend, job_id, offset, size), wanted)
+        only = survivors or wanted == "zip"
+        cells = triage.results(backend, stored, offset, size, only_survivors=only)
+        if wanted != "json" and not limit:
             remedy = "Get them in parts, with `offset` and `limit`."
-            check_limit(0 if limit else cells.total - offset, size, "The job", "results", remedy)
-            return (
-                zip_reply(cells.bundle()) if wanted == "zip" else csv_reply(cells.results, "triage")
-            )
-        page = campaigns.results(service.backend, job_id, offset, size)
-        if wanted == "json":
-            return json_reply(page)
-        bundle = campaign_bundle(job_id, page.candidates)
-        return zip_reply(bundle) if wanted == "zip" else csv_reply(page.candidates, bundle.name)
+            check_limit(cells.total - offset, size, "The job", "results", remedy)
+        return reply(cells, wanted, with_columns=columns)
 
-    return await service.records.run(work)
+    return await _from_records(request, work)
 
 
-@router.post("/{job_id}/cancel", summary="Stop a job", responses=_MISSING)
+@router.post("/jobs/{job_id}/cancel", tags=["jobs"], summary="Stop a job", responses=_MISSING)
 async def cancel(job_id: str, request: Request) -> Job | TriageJob:
     """Stops a job, and keeps its results so far."""
-    service = service_of(request)
-    return await service.records.run(lambda: campaigns.cancel(service.backend, job_id))
+    return await _from_records(request, campaigns.cancel, job_id)
 
 
 @router.delete(
-    "/{job_id}",
+    "/jobs/{job_id}",
+    tags=["jobs"],
     summary="Delete a job",
     status_code=204,
     responses=_MISSING | {409: problem_response("Still running")},
 )
 async def delete(job_id: str, request: Request) -> None:
     """Deletes a job that has ended, with its results."""
+    await _from_records(request, campaigns.delete, job_id)
+
+
+async def _from_records(request: Request, work: Callable[..., ResultT], *given: object) -> ResultT:
     service = service_of(request)
-    await service.records.run(lambda: campaigns.delete(service.backend, job_id))
+    return await service.lanes["records"].run(lambda: work(service.backend, *given))

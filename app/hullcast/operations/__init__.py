@@ -1,0 +1,1 @@
+"""What hullcast can be asked. Each operation is declared once, for every way of asking."""

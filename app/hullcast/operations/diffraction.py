@@ -1,0 +1,211 @@
+"""The X-ray powder pattern of a structure that is given, or that a search finds."""
+
+from contextlib import suppress
+from dataclasses import replace
+from math import pi, radians, sin
+from typing import Annotated
+
+from pydantic import Field
+from pymatgen.core import Structure
+
+from hullcast.core.errors import InputError, Notice, check_limit, quote
+from hullcast.core.quiet import quietly
+from hullcast.discovery.stability_task import StabilityTask
+from hullcast.io.items import Item, read_material
+from hullcast.io.objects import MaterialLike
+from hullcast.io.requests import MaterialRequest, StabilityRequest, request_from
+from hullcast.io.spreadsheet import FlatRow, Tabular
+from hullcast.operations.context import Context, one_item
+from hullcast.operations.declaration import Report, operation
+from hullcast.operations.examples import ROCK_SALT_CIF
+from hullcast.plotting.diffraction import draw_peaks
+from hullcast.plotting.figures import ImageFormat
+from hullcast.prediction.results import RelaxedStructure, Result
+from hullcast.prediction.tasks import RelaxationTask
+
+_MOST_REFLECTIONS = 200_000  # which take a few seconds
+_DFT_CELL = Notice(
+    code="dft_cell",
+    message="The cell is relaxed as PBE would relax it. Such cells are usually 1 or 2% too long, "
+    "and layered ones more, so measured peaks lie at slightly higher angles.",
+)
+_AS_GIVEN = Notice(
+    code="partial_occupancy",
+    message="Its sites are not all fully occupied, so the pattern is of the cell as it was given.",
+)
+
+
+class DiffractionRequest(MaterialRequest):
+    """A structure or a formula, and the radiation."""
+
+    wavelength: str | float = Field("CuKa", description="In Å, or a tube's line, such as MoKa1")
+    max_two_theta: Annotated[float, Field(gt=0, lt=180)] = Field(
+        90.0, description="Where the pattern ends, in degrees"
+    )
+
+
+class Peak(Result):
+    two_theta: float = Field(description="In degrees")
+    intensity: float = Field(description="Integrated, with the strongest peak at 100")
+    d_spacing: float = Field(description="In Å")
+    hkl: list[list[int]] = Field(description="The Miller indices of each family of planes in it")
+
+
+class Pattern(Result, Tabular):
+    """A powder pattern, without thermal motion, preferred orientation or the peaks' widths."""
+
+    formula: str
+    wavelength: float = Field(description="In Å")
+    space_group: int
+    lengths: list[float] = Field(description="Of the conventional cell that `hkl` is for, in Å")
+    angles: list[float] = Field(description="Of the same cell, in degrees")
+    peaks: list[Peak]
+    structure: RelaxedStructure | None = Field(description="Null for a cell as it was given")
+    warnings: list[Notice]
+
+    @property
+    def file_name(self) -> str:
+        return f"{self.formula}-diffraction"
+
+    def flat_rows(self) -> tuple[list[FlatRow], list[str]]:
+        return [dict(peak) | {"hkl": _indices(peak)} for peak in self.peaks], list(
+            Peak.model_fields
+        )
+
+
+def _indices(peak: Peak) -> str:
+    return " ".join(f"({' '.join(map(str, family))})" for family in peak.hkl)
+
+
+def _report(found: Pattern) -> Report:
+    rows = [
+        {"2θ": f"{p.two_theta:.3f}", "intensity": f"{p.intensity:.1f}", "d": f"{p.d_spacing:.4f}"}
+        | {"hkl": _indices(p)}
+        for p in found.peaks
+    ]
+    cell = ", ".join(f"{length:.3f}" for length in found.lengths)
+    subject = f"{found.formula} in space group {found.space_group}, with axes of {cell} Å"
+    return Report(rows, f"{subject}, at a wavelength of {found.wavelength:g} Å.")
+
+
+def _draw(found: Pattern, image_format: ImageFormat) -> bytes:
+    peaks = [(peak.two_theta, peak.intensity, peak.hkl[0]) for peak in found.peaks]
+    return draw_peaks(peaks, found.formula, found.wavelength, bool(found.structure), image_format)
+
+
+@operation(
+    "/diffraction",
+    DiffractionRequest,
+    lane="searches",
+    tag="relax",
+    examples={
+        "Rock salt, as it is given": {"cif": ROCK_SALT_CIF, "relax": False},
+        "The structure that a search finds": {"formula": "KScS2", "wavelength": "MoKa"},
+    },
+    materials=("material",),
+    draw=_draw,
+    command="diffraction",
+    report=_report,
+)
+def diffraction(
+    context: Context,
+    material: MaterialLike,
+    *,
+    wavelength: str | float = "CuKa",
+    max_two_theta: float = 90.0,
+    space_group: int | str | None = None,
+    model: str | None = None,
+    relax: bool | None = None,
+    follow_soft_modes: bool | None = None,
+) -> Pattern:
+    """Compute an X-ray powder pattern.
+
+    A structure is relaxed first, unless `relax` is false, and a formula stands for the best
+    structure that a search finds. Relaxed cells are PBE's, which are a little large.
+
+    >>> import hullcast
+    >>> from ase.build import bulk
+    >>> first = hullcast.diffraction(bulk("Si", a=5.431), relax=False).peaks[0]
+    >>> round(first.two_theta, 2), first.hkl
+    (28.47, [[1, 1, 1]])
+    """
+    arguments = dict(locals())
+    from pymatgen.analysis.diffraction.xrd import XRDCalculator  # slow to import
+    from pymatgen.symmetry.analyzer import SpacegroupAnalyzer
+
+    request = request_from(DiffractionRequest, arguments)
+    length = _in_angstroms(request.wavelength)
+    item = one_item(material, StabilityRequest, arguments)
+    formula, cell, relaxed, notices = _cell_of(context, item)
+    with quietly():
+        symmetry = SpacegroupAnalyzer(cell)
+        cell = symmetry.get_refined_structure()
+    reach = 2 * sin(radians(request.max_two_theta / 2)) / length
+    reflections, remedy = round(4 / 3 * pi * reach**3 * cell.volume), "Lower max_two_theta."
+    check_limit(reflections, _MOST_REFLECTIONS, "The pattern", "reflections", remedy)
+    try:
+        found = XRDCalculator(length).get_pattern(cell, True, (0, request.max_two_theta))
+    except ValueError as error:
+        if "scattering" in str(error):
+            raise InputError("unsupported_element", str(error)) from None
+        raise InputError("invalid_request", "No peak lies so low. Raise max_two_theta.") from None
+    peaks = [
+        Peak(
+            two_theta=round(angle, 5),
+            intensity=round(intensity, 4),
+            d_spacing=round(spacing, 6),
+            # A hexagonal cell's third index only repeats the first two.
+            hkl=[[*family["hkl"][:2], family["hkl"][-1]] for family in families],
+        )
+        for angle, intensity, spacing, families in zip(
+            found.x, found.y, found.d_hkls, found.hkls, strict=True
+        )
+    ]
+    return Pattern(
+        formula=formula,
+        wavelength=length,
+        space_group=symmetry.get_space_group_number(),
+        lengths=[round(value, 5) for value in cell.lattice.abc],
+        angles=[round(value, 4) for value in cell.lattice.angles],
+        peaks=peaks,
+        structure=relaxed,
+        warnings=notices,
+    )
+
+
+def _in_angstroms(wavelength: str | float) -> float:
+    from pymatgen.analysis.diffraction.xrd import WAVELENGTHS
+
+    lines = {name.lower(): length for name, length in WAVELENGTHS.items()}
+    name = "".join(str(wavelength).lower().split()).replace("α", "a").replace("β", "b")
+    with suppress(ValueError):
+        if 0.1 <= (length := float(lines.get(name, name))) <= 10:
+            return length
+    detail = f"A wavelength is 0.1 to 10 Å, or one of {', '.join(WAVELENGTHS)}."
+    raise InputError("invalid_request", f"{quote(wavelength)} can't be used. {detail}")
+
+
+def _cell_of(
+    context: Context, item: Item
+) -> tuple[str, Structure, RelaxedStructure | None, list[Notice]]:
+    """The formula, the cell that diffracts, any relaxation that gave it, and the warnings."""
+    if not isinstance(request := item.request, MaterialRequest):
+        raise request
+    if item.structure is None:
+        searched = replace(item, request=request.model_copy(update={"search": True}))
+        answer = context.answer(StabilityTask, searched)
+        if (relaxed := answer.cell) is None:
+            raise InputError("invalid_request", "A search found no structure for it. Give one.")
+    else:
+        reading = read_material(request, item.structure)
+        # One relaxed ordering would show peaks that the disordered crystal lacks.
+        if reading.material.crystal is None or request.relax is False:
+            notices = [_AS_GIVEN] * (reading.material.crystal is None)
+            sites = item.structure.read()
+            shares = zip(sites.atoms.numbers.tolist(), sites.occupancies.clip(max=1), strict=True)
+            cell = Structure(
+                sites.atoms.lattice, [{z: share} for z, share in shares], sites.atoms.frac_coords
+            )
+            return reading.material.composition.formula, cell, None, notices
+        answer = relaxed = context.answer(RelaxationTask, item)
+    return answer.formula, relaxed.to_pymatgen(), relaxed, [_DFT_CELL, *answer.warnings]
