@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
-from pymatgen.core import Structure
+from pymatgen.core import Composition, Structure
 from pymatgen.entries.compatibility import MaterialsProject2020Compatibility
 from pymatgen.entries.computed_entries import ComputedStructureEntry
 
 from hullcast.core.batch import CrystalBatch
 from hullcast.core.space_group import symmetrized
-from hullcast.thermo.mp2020 import mp2020_corrections
+from hullcast.io.formulas.reader import read_formula
+from hullcast.thermo.mp2020 import formula_correction, mp2020_corrections
 from hullcast_training.data import read_structures
 from support.environment import shared
 
@@ -43,3 +44,23 @@ def test_the_corrections_are_pymatgens():
     is_same = np.isclose(ours, theirs, atol=1e-6)
     # pymatgen tells sulfides from sulfates by a Voronoi analysis, and hullcast by distances.
     assert is_same.mean() >= 0.99
+
+
+@pytest.mark.parametrize(
+    ("formula", "oxide_type", "total"),
+    [
+        ("Li2O", None, -0.687),
+        ("Li2O2", None, 2 * -0.465),
+        ("KO2", None, 2 * -0.161),
+        ("KO3", None, 0),
+        ("TiO3", "peroxide", 3 * -0.465),
+        ("NaOH", "hydroxide", -0.687),
+        ("ZnS", None, -0.503),
+        ("La2O2S", None, 2 * -0.687 - 0.503),
+        ("BaSO4", None, 4 * -0.687),
+        ("O2", None, 0),
+    ],
+)
+def test_a_formula_stands_in_for_a_missing_cell(formula, oxide_type, total):
+    correction = formula_correction(read_formula(formula)[0], oxide_type)
+    assert correction * Composition(formula).num_atoms == pytest.approx(total)

@@ -1,4 +1,4 @@
-"""The Materials Project's MP2020 corrections, which put a potential's energies on its scale.
+"""The Materials Project's MP2020 corrections, for a potential's energies and for DFT's alike.
 
 Wang et al., Scientific Reports 11, 15496, 2021. pymatgen's `MaterialsProject2020Compatibility`
 is the reference, and the tests compare with it. It takes longer than a whole relaxation.
@@ -14,6 +14,7 @@ from pymatgen.core import Element, Species
 
 from hullcast.core.arrays import Floats
 from hullcast.core.batch import CrystalBatch
+from hullcast.core.charge import highest_state
 from hullcast.core.composition import Composition
 from hullcast.core.elements import ATOMIC_NUMBERS, ELECTRONEGATIVITIES, SYMBOLS
 from hullcast.core.neighbours import bonds_of
@@ -25,6 +26,7 @@ _PULLS = np.array([0.0, *ELECTRONEGATIVITIES.values()])
 _PALLADIUM = ATOMIC_NUMBERS["Pd"]
 # The longest bond of each kind, in Å.
 _HYDROXYL_BOND, _SUPEROXIDE_BOND, _PEROXIDE_BOND = 0.9765, 1.4175, 1.5645
+_OXYGEN_BY_CHARGE = {1.0: "peroxide", 0.5: "superoxide", 0.33: "ozonide"}
 _SULFUR_REACH, _FIRST_SHELL = 3.6, 0.4  # Å; the second is beyond the nearest neighbour
 # Oxidation states are not guessed for a formula with more atoms. pymatgen's scheme stops at 20, but
 # the Materials Project hands it the states, and `train` bears them out up to here.
@@ -39,6 +41,28 @@ def mp2020_corrections(batch: CrystalBatch) -> Floats:
         if shares.any():
             corrections += shares * (shares < 1) * by_crystal(batch)
     return corrections
+
+
+def formula_correction(composition: Composition, oxide_type: str | None = None) -> float:
+    """In eV/atom, where there is no cell, so that charges must stand in for the bonds of O and S.
+
+    `oxide_type` is pymatgen's, such as `peroxide`, where it is known.
+    """
+    if len(composition.numbers) == 1:
+        return 0.0
+    shares = dict(zip(composition.numbers, composition.fractions, strict=True))
+    total = _composition_correction(composition)
+    if oxygen := shares.get(_OXYGEN):
+        electrons = sum(share * highest_state(z) for z, share in shares.items() if z != _OXYGEN)
+        guess = _OXYGEN_BY_CHARGE.get(round(electrons / oxygen, 2), "oxide")
+        kind = oxide_type or guess
+        total += oxygen * anion_correction(kind if kind in _OXYGEN_BY_CHARGE.values() else "oxide")
+    if _SULFUR in shares and (
+        max(_PULLS[z] for z in shares) == _PULLS[_SULFUR]
+        or _likeliest_states(composition).get(_SULFUR, 0.0) < 0
+    ):
+        total += shares[_SULFUR] * anion_correction("S")
+    return total
 
 
 def anion_correction(name: str) -> float:
