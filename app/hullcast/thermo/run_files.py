@@ -11,7 +11,6 @@ from hullcast.io.structures.deferred import Calculation
 from hullcast.io.structures.json_formats import is_entry, places_of, read_json
 from hullcast.io.tables import decode
 from hullcast.thermo.dft_runs import phase_of
-from hullcast.thermo.energy_scale import check_energy
 from hullcast.thermo.hull import Phase
 
 _MOST_NAMED = 20
@@ -44,7 +43,6 @@ def read_calculations(calculations: Iterable[tuple[str, Calculation | Path]]) ->
         checkpoint()
         try:
             phases[number] = phase_of(calculation)
-            check_energy(phases[number])
         except InputError as error:
             faults.append(f"{place}: {error}")
     if faults:
