@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 
 from hullcast.core.errors import InputError, Notice, check_limit, quote
@@ -169,8 +170,8 @@ class FileReader:
             structures = list_structures(found, text)
             has_frames = found in ("xyz", "xdatcar")
             if found in ("poscar", "res"):
-                has_frames = len(listed := list(structures)) > 1
-                structures = iter(listed)
+                has_frames = len(first := list(islice(structures, 2))) > 1
+                structures = chain(first, structures)
             yield from self._structure_items(name, structures, has_frames=has_frames)
         elif is_certain:
             yield from self._row_items(read_table(text), Source(file=name))
