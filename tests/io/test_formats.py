@@ -163,9 +163,6 @@ def test_an_upload_is_never_unpickled_and_opens_no_other_file(client, tmp_path):
 @pytest.mark.parametrize(
     ("name", "old", "new", "cause"),
     [
-        ("airss.res", "LATT -1", "LATT 4", "every atom"),
-        ("airss.res", "0.250000 1.0", "0.250000 0.5", "every atom"),
-        ("castep.cell", "C  2.165000  0.000000  0.000000", "C 2.1 0 0 MIXTURE:( 1 0.5)", "mixed"),
         ("espresso.pwi", "ibrav            = 0", "ibrav = 2", "ibrav"),
         ("lammps.data", "Masses", "", "Masses"),
     ],

@@ -1,13 +1,15 @@
 """Checks on the unit cell, made before any search for neighbours."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 
 import gemmi
 import numpy as np
 from numpy.typing import NDArray
 
-from hullcast.core.errors import InputError, check_limit
+from hullcast.core.errors import InputError, check_limit, quote
 from hullcast.core.limits import CELL_ATOMS, LONGEST_CELL_EDGE, SMALLEST_CELL_WIDTH
 from hullcast.core.material import volume_of
 
@@ -18,6 +20,21 @@ _UNITS = "Lengths must be in ångströms."
 
 def refusal(detail: str) -> InputError:
     return InputError("invalid_structure", detail)
+
+
+@contextmanager
+def refusing_failures(kind: str) -> Iterator[None]:
+    """Makes whatever a reader raises the fault of that one file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # on a strange file, readers raise errors of every kind
+        detail = f"The {kind} is damaged, cut short, or in a form that hullcast doesn't read."
+        # Python's other errors say nothing that a user could act on.
+        is_telling = type(error).__module__ != "builtins" or type(error) in (ValueError, KeyError)
+        reason = f" Its reader stopped at {quote(error)}." if is_telling and str(error) else ""
+        raise refusal(detail + reason) from None
 
 
 def check_atom_count(atoms: int) -> None:

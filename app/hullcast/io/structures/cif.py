@@ -11,6 +11,7 @@ from hullcast.io.structures.cell import (
     lattice_from_parameters,
     reduced_lattice,
     refusal,
+    refusing_failures,
 )
 from hullcast.io.structures.cif_blocks import Block, number, split_blocks
 from hullcast.io.structures.cif_elements import (
@@ -58,6 +59,7 @@ class _CifStructure:
     def cell_atoms(self) -> int:
         return len(self._expansion[0].occupancies)
 
+    @refusing_failures("CIF")
     def read(self) -> Sites:
         expanded, implied_hydrogen = self._expansion
         stated = self._stated
@@ -82,6 +84,7 @@ class _CifStructure:
         return stated_formula(self._items)
 
     @cached_property
+    @refusing_failures("CIF")
     def _expansion(self) -> tuple[Sites, float]:
         """All atoms in the cell, and the hydrogen that their names imply."""
         block = self._items

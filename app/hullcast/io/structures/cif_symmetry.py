@@ -75,6 +75,21 @@ def disputed_space_group(block: Block) -> gemmi.SpaceGroup | None:
     return None if agrees else settings[0]
 
 
+def generated_operators(triplets: tuple[str, ...], lattice: NDArray[np.float64]) -> Operators:
+    """The whole group, from some of its members such as '-x, y+1/2, z'."""
+    if len(triplets) > SYMMETRY_OPERATORS or max(map(len, triplets), default=0) > 80:
+        raise refusal("The file's symmetry operators are too many or too long for a space group.")
+    if not _fits(operators := _matrices(_group(triplets)), lattice):
+        raise refusal("The cell's lengths and angles don't have the symmetry that the file states.")
+    return operators
+
+
+def site_orders(atoms: Crystal, operators: Operators) -> NDArray[np.int64]:
+    """For each atom, how many of the operators leave it where it is."""
+    distances = np.linalg.norm(_offsets(atoms.frac_coords, operators) @ atoms.lattice, axis=2)
+    return np.asarray((distances < SAME_SITE).sum(axis=1))
+
+
 def expand(listed: Sites, operators: Operators) -> tuple[Sites, NDArray[np.int64]]:
     """All atoms in the cell, and the listed site that each comes from."""
     atoms = listed.atoms
@@ -155,7 +170,7 @@ def _group(triplets: tuple[str, ...]) -> gemmi.GroupOps:
                     members[product] = None
                     queue.append(product)
             if len(members) > SYMMETRY_OPERATORS:
-                raise refusal("The CIF's symmetry operators belong to no space group. Check them.")
+                raise refusal("The file's symmetry operators belong to no space group. Check them.")
     return gemmi.GroupOps(list(members))
 
 

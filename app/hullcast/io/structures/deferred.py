@@ -5,9 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from hullcast.core.errors import InputError
 from hullcast.core.quiet import quietly
-from hullcast.io.structures.cell import check_atom_count, refusal
+from hullcast.io.structures.cell import check_atom_count, refusing_failures
 from hullcast.io.structures.objects import StructureObject
 from hullcast.io.structures.sites import Sites
 
@@ -25,7 +24,7 @@ class Deferred:
 
     kind: str
     listed_atoms: int
-    make: Callable[[], "Structure | Atoms"]
+    make: Callable[[], "Structure | Atoms | Sites"]
     block: str | None = None
     calculation: Calculation | None = None
 
@@ -38,15 +37,10 @@ class Deferred:
         check_atom_count(self.listed_atoms)
         with reading(self.kind):
             structure = self.make()
-        return StructureObject(structure).read()
+        return structure if isinstance(structure, Sites) else StructureObject(structure).read()
 
 
 @contextmanager
 def reading(kind: str) -> Iterator[None]:
-    try:
-        with quietly():
-            yield
-    except InputError:
-        raise
-    except Exception:  # on a damaged file, these readers raise errors of every kind
-        raise refusal(f"The {kind} is damaged, or was cut short.") from None
+    with refusing_failures(kind), quietly():
+        yield

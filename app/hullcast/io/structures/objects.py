@@ -1,5 +1,6 @@
 """Structures from pymatgen and ASE."""
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -9,11 +10,13 @@ from pymatgen.core import DummySpecies, IStructure
 
 from hullcast.core.elements import SYMBOLS
 from hullcast.core.material import Crystal
-from hullcast.io.structures.cell import check_atom_count, refusal
+from hullcast.io.structures.cell import check_atom_count, refusal, refusing_failures
 from hullcast.io.structures.sites import FULL_OCCUPANCY, Sites, in_reduced_cell
 
 if TYPE_CHECKING:
     from ase import Atoms
+
+_OCCUPANCY = re.compile(r"(?i)(?:site_)?occ(?:s|u|up|upanc(?:y|ies))?|sof")
 
 
 class StructureObject:
@@ -25,6 +28,7 @@ class StructureObject:
         self.listed_atoms = self.cell_atoms = len(structure)
         self._structure = structure
 
+    @refusing_failures("structure")
     def read(self) -> Sites:
         check_atom_count(self.cell_atoms)
         structure = self._structure
@@ -62,15 +66,18 @@ def _of_pymatgen(structure: IStructure) -> Sites:
 
 def _of_ase(atoms: "Atoms") -> Sites:
     # From a disordered CIF, ASE keeps each site's commonest element, and notes the shares here.
-    if any(
-        min(site.values()) < FULL_OCCUPANCY for site in atoms.info.get("occupancy", {}).values()
-    ):
+    noted = atoms.info.get("occupancy", 1.0)
+    shares = [min(site.values()) for site in noted.values()] if isinstance(noted, dict) else noted
+    if (np.asarray(shares, dtype=float) < FULL_OCCUPANCY).any():
         raise refusal(
             "These Atoms stand for partly occupied sites, which ASE can't hold. "
             "Pass the CIF itself, or a pymatgen Structure."
         )
     if not np.isfinite(atoms.cell.array).all() or not atoms.cell.volume:
         raise refusal("The Atoms need a cell with a volume.")
-    return Sites(
-        crystal_of_atoms(atoms), np.ones(len(atoms)), has_fixed_atoms=bool(atoms.constraints)
-    )
+    columns = (column for name, column in atoms.arrays.items() if _OCCUPANCY.fullmatch(name))
+    occupancies = next(columns, np.ones(len(atoms))).astype(float).reshape(len(atoms))
+    if not (occupancies > 0).all():
+        raise refusal("Each occupancy must be above 0. Leave out the empty sites.")
+    occupancies[np.abs(occupancies - 1) <= 1 - FULL_OCCUPANCY] = 1.0
+    return Sites(crystal_of_atoms(atoms), occupancies, has_fixed_atoms=bool(atoms.constraints))

@@ -9,15 +9,21 @@ import numpy as np
 
 from hullcast.core.elements import ATOMIC_NUMBERS
 from hullcast.core.errors import quote
+from hullcast.core.limits import CELL_ATOMS
 from hullcast.core.material import Crystal
-from hullcast.io.structures.cell import check_atom_count, reduced_lattice, refusal
+from hullcast.io.structures.cell import (
+    check_atom_count,
+    reduced_lattice,
+    refusal,
+    refusing_failures,
+)
 from hullcast.io.structures.sites import Sites, in_reduced_cell
 from hullcast.io.typography import PLAIN_CHARACTERS
 
 _NUMBER = re.compile(
     r"[-+]?(?:(?:\d{1,40}\.?\d{0,40}|\.\d{1,40})(?:[ed][-+]?\d{1,3})?|nan|inf)", re.I
 )
-_FUSED = re.compile(r"(?<=\d{4})(?=-\d*\.\d)")
+_FUSED = re.compile(r"-(?<=\d{4}-)(?=\d*\.\d)")
 _FIXED = re.compile(r"\.?F", re.I)
 # An XDATCAR's next frame, or the counts and the mode of a further POSCAR.
 _NEXT_FRAME = re.compile(r"(?i)direct configuration")
@@ -83,12 +89,21 @@ def _poscar_at(lines: list[str], start: int) -> tuple["_PoscarStructure", int]:
 
 
 def _atom_lines(lines: list[str], start: int, atoms: int) -> list[str]:
+    """Only the end is checked here, so that a long trajectory is soon counted."""
     # Any velocities follow a line of their own.
-    rest = (lines[row] for row in range(start, len(lines)))
-    listed = list(takewhile(lambda line: len(_numbers(line)) >= 3, rest))
+    if len(_with_coordinates(lines[start + atoms - 1 : start + atoms + 1])) != 1:
+        _check_count(_with_coordinates(lines[start : start + CELL_ATOMS + 1]), atoms)
+    return lines[start : start + atoms]
+
+
+def _with_coordinates(lines: list[str]) -> list[list[float]]:
+    """The numbers of each line, up to the first that has fewer than three."""
+    return list(takewhile(lambda numbers: len(numbers) >= 3, map(_numbers, lines)))
+
+
+def _check_count(listed: list[list[float]], atoms: int) -> None:
     if len(listed) != atoms:
         raise refusal(f"The POSCAR's counts add up to {atoms} atoms, but it lists {len(listed)}.")
-    return listed
 
 
 @dataclass(frozen=True)
@@ -106,15 +121,17 @@ class _PoscarStructure:
 
     cell_atoms = listed_atoms
 
+    @refusing_failures("POSCAR")
     def read(self) -> Sites:
         atoms = in_reduced_cell(self.as_written())
         return Sites(atoms, np.ones(len(self.numbers)), has_fixed_atoms=self.has_fixed_atoms)
 
     def as_written(self) -> Crystal:
         scales = np.array(_numbers(self.cell_lines[0])[:3])
+        _check_count(listed := _with_coordinates(self.atom_lines), self.listed_atoms)
         vectors, coords = (
-            np.array([_numbers(line)[:3] for line in lines])
-            for lines in (self.cell_lines[1:], self.atom_lines)
+            np.array([numbers[:3] for numbers in rows])
+            for rows in (_with_coordinates(self.cell_lines[1:]), listed)
         )
         if len(scales) == 2 or (len(scales) == 3 and not scales.min() > 0):
             raise refusal("The POSCAR needs one scale factor, or three positive ones.")
@@ -143,7 +160,7 @@ def _is_cell(lines: list[str]) -> bool:
 
 def _words(line: str) -> list[str]:
     # In fixed columns, a minus sign may touch the number before it.
-    return _FUSED.sub(" ", re.split("[#!]", line[:2000])[0]).split()
+    return _FUSED.sub(" -", line[:2000].partition("#")[0].partition("!")[0]).split()
 
 
 def _numbers(line: str) -> list[float]:
