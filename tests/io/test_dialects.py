@@ -220,6 +220,8 @@ REFUSED = [
     (changed("aims-comment", "Cs", "X"), "no atom"),
     (changed("res-cut-short"), "no END"),
     (changed("res-remark", "REM O 3", "FRAG 17\nO 3"), "FRAG"),
+    (changed("res-remark", "REM O 3", "Q1 1"), "'Q1' is not element 1"),
+    (changed("res-remark", "REM O 3 0.0 0.0", "O 3 0.0 0.5"), "0.00 Å apart"),
     (changed("res-remark", "Ti 2", "Ti 1"), "not element 1"),
     (changed("res-no-latt", "0.22 11.0", "0.22 21.0"), "free variables"),
     (changed("res-no-latt", "Fe S\n", "Fe S H\nUNIT 1 2 2\n"), "UNIT has H"),
@@ -239,7 +241,7 @@ REFUSED = [
 @pytest.mark.parametrize(("text", "cause"), REFUSED, ids=[cause for _, cause in REFUSED])
 def test_what_is_not_understood_is_refused_with_its_reason(text, cause):
     with pytest.raises(InputError, match=cause):
-        read(text)
+        examine(read(text))
 
 
 def test_joined_res_files_each_get_their_own_outcome():

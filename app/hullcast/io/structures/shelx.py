@@ -111,9 +111,8 @@ def _arguments(lines: str, instruction: str) -> list[str]:
 
 def _element(ion: "Ion", species: list[int]) -> int:
     """SHELX goes by the place in SFAC, and AIRSS by the name, so they must agree."""
-    named = elements_named(ion.specie)
-    number = species[ion.specie_num - 1] if 0 < ion.specie_num <= len(species) else None
-    if number is None or (named and number not in named):
+    number = next((z for z in elements_named(ion.specie) if z in species), 0)
+    if species[ion.specie_num - 1 : ion.specie_num] != [number]:
         raise refusal(f"The atom {quote(ion.specie)} is not element {ion.specie_num} of SFAC.")
     return number
 
@@ -123,4 +122,6 @@ def _expanded(listed: Crystal, factors: NDArray[np.float64], operators: Operator
     occupancies = np.where(factors == 1, 1.0, factors * site_orders(listed, operators))
     occupancies[np.abs(occupancies - 1) <= 1 - FULL_OCCUPANCY] = 1.0
     sites, _ = expand(Sites(listed, occupancies), operators)
-    return without_repeats(replace(sites, atoms=in_reduced_cell(sites.atoms)))
+    sites = replace(sites, atoms=in_reduced_cell(sites.atoms))
+    # Without symmetry, two atoms in one place are a fault, as in a POSCAR.
+    return without_repeats(sites) if len(operators) > 1 else sites
