@@ -58,6 +58,12 @@ def test_any_poscar_that_is_read_elsewhere_downloads_for_vasp(client, poscar):
     assert archive.read("1-CsCl/POTCAR.spec").split() == [b"Cs_sv", b"Cl"]
 
 
+def test_an_element_without_a_potcar_is_refused(client):
+    result = client.post("/relax/files", files={"files": ("POSCAR", POSCAR)}).json()["results"][0]
+    body = {"results": [result | {"poscar": POSCAR.replace("Cs Cl", "Og Cl")}]}
+    assert "no POTCAR for Og" in client.post("/download?format=zip", json=body).json()["detail"]
+
+
 @pytest.mark.parametrize("output", ["csv", "zip"])
 @pytest.mark.parametrize(
     "change",

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from monty.serialization import loadfn
 from pymatgen.core import Structure
 
+from hullcast.core.errors import InputError
 from hullcast.core.quiet import quietly
 
 # The public table's. The Materials Project has since moved to Yb_3.
@@ -27,6 +28,8 @@ def vasp_inputs(poscar: str) -> dict[str, str]:
 
     with quietly():
         structure = Structure.from_str(poscar, fmt="poscar")
+        if lacking := sorted({*structure.symbol_set} - {*_relax_set()["POTCAR"]}):
+            raise InputError("unsupported_element", f"The hull has no POTCAR for {lacking[0]}.")
         inputs = MPRelaxSet(structure, sort_structure=False, user_potcar_settings=_OWN_POTCARS)
         return {
             "INCAR": str(inputs.incar),
