@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 from threading import Event
-from typing import Any, Protocol
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -25,29 +25,6 @@ _MOST_LISTED, _PAGE = 1000, 2000
 
 AnyJob = Job | TriageJob
 _ANY_JOB: TypeAdapter[AnyJob] = TypeAdapter(AnyJob)
-
-
-class Place(Protocol):
-    def submit(self, request: CampaignRequest) -> Job: ...
-
-    def find(self, job_id: str) -> AnyJob: ...
-
-    def submit_triage(
-        self, files: Sequence[Path], known: Sequence[Path], options: TriageOptions
-    ) -> TriageJob: ...
-
-    def triaged(self, job_id: str, offset: int, *, only_survivors: bool) -> TriageResults: ...
-
-    def newest(self) -> Jobs: ...
-
-    def results(self, job_id: str) -> JobResults: ...
-
-    def cancel(self, job_id: str) -> AnyJob: ...
-
-    def delete(self, job_id: str) -> None: ...
-
-    def advance(self, job_id: str) -> None:
-        """Does a little of the job's work, or waits a moment for others to."""
 
 
 class Local:
@@ -82,6 +59,7 @@ class Local:
         campaigns.delete(self._backend, job_id)
 
     def advance(self, job_id: str) -> None:
+        """Does a little of the job's work, or waits a moment for others to."""
         tasks = self._backend.jobs.unclaimed(1, job_id)
         if not (tasks and run_task(self._backend, tasks[0], Event())):
             time.sleep(_POLL_SECONDS)
@@ -160,6 +138,9 @@ class Remote:
         if problem.status == 503:
             raise UnavailableError(problem.code, problem.detail, retry_seconds=2)
         raise InputError(problem.code, problem.detail)
+
+
+Place = Local | Remote
 
 
 def _upload(path: Path) -> tuple[str, bytes]:

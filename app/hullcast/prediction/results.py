@@ -6,7 +6,6 @@ from dataclasses import replace
 from http import HTTPStatus
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from hullcast.core.errors import ErrorCode, InputError, Notice
@@ -15,7 +14,7 @@ from hullcast.io.items import Source
 from hullcast.io.spreadsheet import Tabular, headings_of
 from hullcast.io.structures.poscar import list_poscar
 from hullcast.io.structures.sites import in_reduced_cell
-from hullcast.io.structures.writers import write_poscar
+from hullcast.io.structures.writers import as_in_poscar, write_poscar
 from hullcast.models.cards import Basis, Card
 from hullcast.models.flags import EFFECTS, Effect
 from hullcast.thermo.hull import EnergySource, HullPoint
@@ -412,7 +411,7 @@ class RelaxedStructure(Stability):
     def crystal(self) -> Crystal:
         """The POSCAR's atoms in their reduced cell, the same for a fresh result as a stored one."""
         if kept := vars(self).get(_KEPT_CRYSTAL):
-            return in_reduced_cell(_as_in_poscar(kept))
+            return in_reduced_cell(as_in_poscar(kept))
         return next(list_poscar(self.poscar)).read().atoms
 
     def to_pymatgen(self) -> "Structure":
@@ -425,15 +424,6 @@ class RelaxedStructure(Stability):
 
         cell = self.to_pymatgen()
         return Atoms(cell.atomic_numbers, cell.cart_coords, cell=cell.lattice.matrix, pbc=True)
-
-
-def _as_in_poscar(crystal: Crystal) -> Crystal:
-    """Right-handed, grouped by element and rounded, as `write_poscar` has it."""
-    sign, numbers = np.sign(np.linalg.det(crystal.lattice)), crystal.numbers.tolist()
-    order = np.argsort([numbers.index(z) for z in numbers], stable=True)
-    lattice = [[round(x, 8) + 0.0 for x in row] for row in (sign * crystal.lattice).tolist()]
-    coords = ((sign * crystal.frac_coords[order]).round(8) % 1.0).round(8)
-    return Crystal(np.array(lattice), crystal.numbers[order], coords)
 
 
 class Ordering(Result):

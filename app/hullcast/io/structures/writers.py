@@ -33,9 +33,7 @@ def write_symmetric_cif(crystal: Crystal) -> str:
 
 def write_poscar(crystal: Crystal) -> str:
     """In the cell's own orientation, with one block for each element, in the cell's order."""
-    crystal, counts = _right_handed(crystal), Counter(crystal.numbers.tolist())
-    places = {z: place for place, z in enumerate(counts)}
-    order = np.argsort([places[z] for z in crystal.numbers.tolist()], stable=True)
+    crystal, counts = as_in_poscar(crystal), Counter(crystal.numbers.tolist())
     lines = [
         crystal.composition.formula,
         "1.0",
@@ -43,9 +41,18 @@ def write_poscar(crystal: Crystal) -> str:
         " ".join(SYMBOLS[z] for z in counts),
         " ".join(map(str, counts.values())),
         "Direct",
-        *_rows(_wrapped(crystal.frac_coords[order])),
+        *_rows(crystal.frac_coords),
     ]
     return "\n".join([*lines, ""])
+
+
+def as_in_poscar(crystal: Crystal) -> Crystal:
+    """The very numbers that its POSCAR holds: right-handed, grouped by element, and rounded."""
+    crystal, numbers = _right_handed(crystal), crystal.numbers.tolist()
+    order = np.argsort([numbers.index(z) for z in numbers], stable=True)
+    lattice = [[round(x, 8) + 0.0 for x in row] for row in crystal.lattice.tolist()]
+    coords = _wrapped(crystal.frac_coords[order]).round(8)
+    return Crystal(np.array(lattice), crystal.numbers[order], coords)
 
 
 def _cif(crystal: Crystal, group: gemmi.SpaceGroup, atoms: Sequence[int]) -> str:
