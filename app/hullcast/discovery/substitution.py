@@ -21,13 +21,7 @@ from hullcast.io.items import Item, ordered_crystal
 from hullcast.io.requests import RelaxationRequest, SubstitutionOptions
 from hullcast.io.structures.sites import ReadSites, Sites
 from hullcast.models.registry import Registry
-from hullcast.prediction.results import (
-    Failure,
-    RelaxedStructure,
-    Result,
-    TableRow,
-    raise_if_failed,
-)
+from hullcast.prediction.results import Failure, RelaxedStructure, Result, TableRow, raise_if_failed
 from hullcast.structures.doping import Swaps, dopings, orderings, replaced
 from hullcast.thermo.references import References
 

@@ -7,14 +7,7 @@ from itertools import islice
 from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    ValidationError,
-    field_validator,
-    model_validator,
-)
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from hullcast.core.errors import InputError, quote
 from hullcast.core.limits import FORMULA_STRUCTURES, SCREEN_RESULTS, SCREEN_SEARCHES, SEARCHES

@@ -14,9 +14,7 @@ from hullcast.io.structures.cell import (
     refusing_failures,
 )
 from hullcast.io.structures.cif_blocks import Block, number, split_blocks
-from hullcast.io.structures.cif_elements import (
-    stated_formula,
-)
+from hullcast.io.structures.cif_elements import stated_formula
 from hullcast.io.structures.cif_sites import ListedSites, listed_sites
 from hullcast.io.structures.cif_symmetry import (
     MOST_ENTRIES,
