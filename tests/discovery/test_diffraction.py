@@ -81,6 +81,7 @@ def test_every_route_gives_the_same_pattern(client, run, tmp_path):
         ({"wavelength": 154.06}, 422, "0.1 to 10 Å"),
         ({"wavelength": "nan"}, 422, "0.1 to 10 Å"),
         ({"max_two_theta": 5}, 422, "Raise max_two_theta"),
+        ({"max_two_theta": 25}, 422, "Raise max_two_theta"),  # 100 and 110 are forbidden
         ({"formula": "NaCl"}, 422, "not both"),
         ({"cif": p1_cif(rock_salt(60)), "wavelength": "AgKa"}, 413, "reflections"),
     ],

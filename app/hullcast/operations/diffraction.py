@@ -24,6 +24,8 @@ from hullcast.prediction.results import RelaxedStructure, Result
 from hullcast.prediction.tasks import RelaxationTask
 
 _MOST_REFLECTIONS = 200_000  # which take a few seconds
+# As a share of the scattering straight ahead. Rounding leaves a forbidden reflection less.
+_EXTINCT = 1e-10
 _DFT_CELL = Notice(
     code="dft_cell",
     message="The cell is relaxed as PBE would relax it. Such cells are usually 1 or 2% too long, "
@@ -129,48 +131,50 @@ def diffraction(
     >>> round(first.two_theta, 2), first.hkl
     (28.47, [[1, 1, 1]])
     """
-    arguments = dict(locals())
-    from pymatgen.analysis.diffraction.xrd import XRDCalculator  # slow to import
-    from pymatgen.symmetry.analyzer import SpacegroupAnalyzer
+    request = request_from(DiffractionRequest, locals())
+    length, item = _in_angstroms(request.wavelength), one_item(material, StabilityRequest, locals())
+    from pymatgen.symmetry.analyzer import SpacegroupAnalyzer  # slow to import
 
-    request = request_from(DiffractionRequest, arguments)
-    length = _in_angstroms(request.wavelength)
-    item = one_item(material, StabilityRequest, arguments)
     formula, cell, relaxed, notices = _cell_of(context, item)
     with quietly():
         symmetry = SpacegroupAnalyzer(cell)
         cell = symmetry.get_refined_structure()
-    reach = 2 * sin(radians(request.max_two_theta / 2)) / length
-    reflections, remedy = round(4 / 3 * pi * reach**3 * cell.volume), "Lower max_two_theta."
-    check_limit(reflections, _MOST_REFLECTIONS, "The pattern", "reflections", remedy)
-    try:
-        found = XRDCalculator(length).get_pattern(cell, True, (0, request.max_two_theta))
-    except ValueError as error:
-        if "scattering" in str(error):
-            raise InputError("unsupported_element", str(error)) from None
-        raise InputError("invalid_request", "No peak lies so low. Raise max_two_theta.") from None
-    peaks = [
-        Peak(
-            two_theta=round(angle, 5),
-            intensity=round(intensity, 4),
-            d_spacing=round(spacing, 6),
-            # A hexagonal cell's third index only repeats the first two.
-            hkl=[[*family["hkl"][:2], family["hkl"][-1]] for family in families],
-        )
-        for angle, intensity, spacing, families in zip(
-            found.x, found.y, found.d_hkls, found.hkls, strict=True
-        )
-    ]
     return Pattern(
         formula=formula,
         wavelength=length,
         space_group=symmetry.get_space_group_number(),
         lengths=[round(value, 5) for value in cell.lattice.abc],
         angles=[round(value, 4) for value in cell.lattice.angles],
-        peaks=peaks,
+        peaks=_peaks(cell, length, request.max_two_theta),
         structure=relaxed,
         warnings=notices,
     )
+
+
+def _peaks(cell: Structure, wavelength: float, max_two_theta: float) -> list[Peak]:
+    from pymatgen.analysis.diffraction.xrd import ATOMIC_SCATTERING_PARAMS, XRDCalculator
+
+    if lacking := sorted({*cell.symbol_set} - {*ATOMIC_SCATTERING_PARAMS}):
+        raise InputError(
+            "unsupported_element", f"There are no scattering factors for {lacking[0]}."
+        )
+    reach = 2 * sin(radians(max_two_theta / 2)) / wavelength
+    reflections, remedy = round(4 / 3 * pi * reach**3 * cell.volume), "Lower max_two_theta."
+    check_limit(reflections, _MOST_REFLECTIONS, "The pattern", "reflections", remedy)
+    with suppress(ValueError):  # which pymatgen raises where no reflection lies in the range
+        found = XRDCalculator(wavelength).get_pattern(cell, False, (0, max_two_theta))
+        if (strongest := max(found.y)) > _EXTINCT * cell.composition.total_electrons**2:
+            return [
+                Peak(
+                    two_theta=round(found.x[row], 5),
+                    intensity=round(100 * found.y[row] / strongest, 4),
+                    d_spacing=round(found.d_hkls[row], 6),
+                    # A hexagonal cell's third index only repeats the first two.
+                    hkl=[[*family["hkl"][:2], family["hkl"][-1]] for family in families],
+                )
+                for row, families in enumerate(found.hkls)
+            ]
+    raise InputError("invalid_request", "No peak lies so low. Raise max_two_theta.")
 
 
 def _in_angstroms(wavelength: str | float) -> float:
