@@ -176,12 +176,44 @@ def test_a_lammps_style_is_told_by_its_columns(style):
     assert_is_magnesia(file.getvalue().replace(f"# {style}", ""))
 
 
+def with_species(line):
+    text = espresso("ibrav=2 A=4").replace("Mg1 24.3 mg_pbe.upf", line)
+    return text.replace("Mg1", line.split()[0])
+
+
+WITH_NUMBERS = """2
+Lattice="4 0 0 0 4 0 0 0 4" Properties=species:S:1:pos:R:3:Z:I:1
+Cs 0 0 0 55
+Cl 2 2 2 17
+"""
+
+
+@pytest.mark.parametrize(
+    ("short", "whole", "cards"),
+    [
+        ("ibrav=4, celldm=6.06, 0, 1.624", "ibrav=4 celldm(1)=6.06 celldm(3)=1.624", ""),
+        ("ibrav=4 celldm(1)=6,0,1.624", "ibrav=4 celldm(1)=6 celldm(3)=1.624", ""),
+        ("ibrav=14 A=4 B=5 C=6 cosAB=0.2", "ibrav=12 A=4 B=5 C=6 cosAB=0.2", ""),
+        ("ibrav=0 A=4", "ibrav=1 A=4", "CELL_PARAMETERS cubic\n1 0 0\n0 1 0\n0 0 1"),
+    ],
+)
+def test_a_short_way_to_write_a_cell_gives_the_same_one(short, whole, cards):
+    expected = espresso_atoms(espresso(whole)).cell[:]
+    assert espresso_atoms(espresso(short, cards=cards)).cell[:] == pytest.approx(expected)
+
+
 @pytest.mark.parametrize(
     ("text", "formula"),
     [
         (changed("lammps-charge-no-hint", "24.305", "12.011 # CA"), "C4O4"),
         (changed("lammps-charge-no-hint", "24.305", "2.014 # D"), "H4O4"),
         (espresso("ibrav=2 A=4").replace("Mg1", "CA").replace("mg_", "C."), "CO"),
+        (with_species("Os 15.999 OPBE.RRKJ3"), "O2"),
+        (with_species("Ca 12.011 006-C-ca--bm3.vdb"), "CO"),
+        (with_species("Pt 195.08 p_Pt.upf"), "PtO"),
+        (with_species("Cl 35.45 sr_Cl.upf"), "ClO"),
+        (with_species("Co 1.0 mine.upf"), "CoO"),
+        (WITH_NUMBERS, "CsCl"),
         (espresso("ibrav=2 A=4").replace("Mg1", "Co2").replace("mg_", "my_"), "CoO"),
         (
             changed(
@@ -213,6 +245,11 @@ REFUSED = [
     (espresso("ibrav=0", cards=fcc("(alat= 8.0)", 0.5)), "output's alat"),
     (espresso("ibrav=2 A=4").replace("mg_", "Ni_"), "pseudopotential of Ni"),
     (espresso("ibrav=2 A=4").replace("Mg1", "CA").replace("mg_", "my_"), "Ca or C"),
+    (with_species("Si 28.086 S.pbe.upf"), "Si or S"),
+    (espresso("ibrav=2 A=4,2"), "A several values"),
+    (espresso("ibrav=2 celldm(1)=7,97"), "celldm several values"),
+    (WITH_NUMBERS.replace(" 55", " 11"), "named Cs, but its Z is Na's"),
+    (WITH_NUMBERS.replace("Prop", "units=bohr Prop"), "another unit"),
     (changed("castep-a0", "a0", "furlong"), "unit 'furlong'"),
     (changed("castep-a0", "%ENDBLOCK POSITIONS_FRAC", ""), "cut short"),
     (changed("castep-a0") + ABC, "has 2"),

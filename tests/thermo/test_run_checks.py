@@ -96,6 +96,7 @@ def test_sound_settings_pass_however_they_are_spelt(base, tags, tmp_path):
         ("MgO", {"IVDW": 12}, "Waals.*IVDW = 12"),
         ("MgO", {"LUSE_VDW": True}, "Waals"),
         ("MgO", {"PSTRESS": -3.0}, "pressure"),
+        ("MgO", {"ISMEAR": 0, "SIGMA": 2.0}, "smearing"),
         ("MgO", {"EFIELD": 0.1}, "a field"),
         ("MgO", {"LSOL": ".true."}, "solvent"),
         ("MgO", {"LSORBIT": True}, "spin-orbit"),

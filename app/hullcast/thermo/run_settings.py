@@ -12,6 +12,7 @@ from hullcast.thermo.vasp_inputs import hubbard_values, hull_potcars
 
 # The Materials Project's is 520 eV. A little less moves an energy by about a meV/atom.
 _LOWEST_CUTOFF = 500.0
+_WIDEST_SMEARING = 0.5  # eV. VASP's own default is 0.2.
 _MAGNETIC = {"Cr", "Mn", "Fe", "Co", "Ni", "Eu", "Gd"}
 _D_SHELL, _DUDAREV = 2, 2
 _SWITCHES = {"T": 1, "TRUE": 1, "F": 0, "FALSE": 0, "NONE": 0, "--": 0}
@@ -84,6 +85,8 @@ def setting_faults(
         yield "It kept its charge density fixed (ICHARG), as for bands. Use the self-consistent run"
     if settings.get("ISMEAR", 0) == -2:
         yield "It kept its occupancies fixed (ISMEAR). Run it again with ISMEAR = -5"
+    elif settings.get("ISMEAR", 0) >= -1 and settings.get("SIGMA", 0) > _WIDEST_SMEARING:
+        yield "Its smearing is far too wide (SIGMA). Run it again with SIGMA = 0.05"
     if settings.moves_ions and not settings.is_relaxation:
         yield (
             "It follows dynamics, phonons or a transition state (IBRION). "

@@ -16,6 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+from hullcast.core.elements import ATOMIC_NUMBERS
 from hullcast.core.quiet import quietly
 from hullcast.io.structures.cell import refusal, refusing_failures
 from hullcast.io.structures.deferred import Deferred, reading
@@ -117,8 +118,17 @@ def _xyz_atoms(count: str, comment: str, *rows: str) -> "Atoms":
     # ASE would make room for as many columns as the line claims.
     if len(comment) > _LONGEST_XYZ_COMMENT or re.search(r":[RISL]:\W*[0-9_]{4}", comment):
         raise refusal("The XYZ frame's second line describes far too much.")
+    if re.search(r"(?i)\bunits?\s*=\W*(?:bohr|nm)\b", comment):
+        raise refusal("The XYZ frame names another unit of length. Write it in ångströms.")
     comment = _XYZ_KEY.sub(lambda key: key[0].capitalize(), comment)
-    return _last("".join([count, comment, *rows]), "extxyz")
+    # Given both, ASE would keep the atomic numbers, and drop the symbols unseen.
+    if ":Z:I:1" in comment:
+        comment = comment.replace("species:S:1", "label:S:1")
+    atoms = _last("".join([count, comment, *rows]), "extxyz")
+    for label, symbol in zip(atoms.arrays.get("label", ()), atoms.symbols, strict=False):
+        if ":Z:I:1" in comment and label in ATOMIC_NUMBERS and label != symbol:
+            raise refusal(f"An atom of the XYZ frame is named {label}, but its Z is {symbol}'s.")
+    return atoms
 
 
 def _last(text: str, ase_format: str) -> "Atoms":
