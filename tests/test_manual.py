@@ -26,6 +26,7 @@ PAGES = {
     path.name: path.read_text(encoding="utf-8")
     for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
 }
+TUTORIAL = "tutorial.md"  # It starts by fetching the references, and has a test of its own.
 # These need the internet or run for ever, and have tests of their own.
 UNRUN = re.compile(r"hullcast (serve|worker|\w+ fetch)|.*reference-phases\.csv|.* remove ")
 MAGIC = {"zip": b"PK", "png": b"\x89PNG", "svg": b"<?xml", "json": b"{", "csv": b""}
@@ -92,7 +93,9 @@ def cancel_jobs(url):
 
 
 @pytest.mark.usefixtures("users_files")
-@pytest.mark.parametrize("page", [name for name, text in PAGES.items() if any(examples_in(text))])
+@pytest.mark.parametrize(
+    "page", [name for name, text in PAGES.items() if any(examples_in(text)) and name != TUTORIAL]
+)
 def test_a_pages_examples_run(page, installation, run, tmp_path, monkeypatch):
     database, url = installation
     if database:
@@ -126,6 +129,48 @@ def test_a_pages_examples_run(page, installation, run, tmp_path, monkeypatch):
             assert Path(words[words.index(flag) + 1]).exists(), text
     if "backend" in vars(DEFAULT):
         DEFAULT.backend.close()
+
+
+def says(printed, quoted):
+    """Whether a printed line has the quoted words in order. A last digit may differ by machine."""
+    words = iter(printed.split())
+
+    def is_alike(word, wanted):
+        if all(re.fullmatch(r"-?\d+\.\d+", number) for number in (word, wanted)):
+            return abs(float(word) - float(wanted)) < 1.5 * 0.1 ** len(wanted.partition(".")[2])
+        return word == wanted
+
+    return all(any(is_alike(word, wanted) for word in words) for wanted in quoted.split())
+
+
+def test_the_tutorial_prints_what_it_quotes(fetched_database, run, tmp_path):
+    shutil.copy(fetched_database, tmp_path / ".hullcast.db")
+    printed, quotes = {}, 0
+    for language, block in re.findall(r"(?s)```(\w+)\n(.*?)```", PAGES[TUTORIAL]):
+        if language == "text":
+            lines = iter([*printed.values()][-1].splitlines())
+            for quoted in block.splitlines():
+                assert any(says(line, quoted) for line in lines), (quoted, printed)
+            quotes += 1
+        elif block.startswith("ls "):
+            listings = (sorted(p.name for p in Path(name).iterdir()) for name in block.split()[1:])
+            printed[block] = "\n".join(map(" ".join, listings))
+        elif not UNRUN.match(block):
+            result = run(*shlex.split(block)[1:])
+            assert result.exit_code == 0, (block, result.output)
+            printed[block] = result.stdout + result.stderr
+    assert quotes == 4
+    pictures = re.findall(r"\(images/(.+)\)", PAGES[TUTORIAL])
+    assert [Path(name).read_bytes()[:4] for name in pictures] == [MAGIC["png"]] * 2
+
+    diagram, _, verdict, _, pattern, _ = printed.values()
+    known = [line.split()[0] for line in diagram.splitlines() if " reference " in line]
+    assert known == ["Ce3Ta2N6"]
+    assert "A structure search would settle it" in verdict
+    peaks = [[*map(float, peak)] for peak in re.findall(r"(?m)^([\d.]+) +([\d.]+) ", pattern)]
+    strongest, _ = max(peaks, key=lambda peak: peak[1])
+    assert sum(abs(angle - strongest) < 1 and height > 10 for angle, height in peaks) == 3
+    assert Path("dft/CeTaN3/POTCAR.spec").read_text().split() == ["Ce", "Ta_pv", "N"]
 
 
 def test_every_command_that_is_named_exists_with_its_flags():
