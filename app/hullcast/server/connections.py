@@ -1,6 +1,7 @@
 """Connections that close when a client never finishes its request's headers."""
 
 import asyncio
+from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -14,7 +15,7 @@ class ImpatientProtocol(HttpToolsProtocol):
         super().connection_made(transport)
         self._await_headers()
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: Any) -> None:  # its type differs among uvicorn's versions
         # Any byte ends uvicorn's own wait between requests, even a blank line that starts none.
         if self.cycle is None or self.cycle.response_complete:
             self._await_headers()
