@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.error import URLError
 from urllib.request import Request, urlopen
 
-from hullcast.server.examples import ROCK_SALT_CIF
+from hullcast.operations.examples import ROCK_SALT_CIF
 
 COMMAND = Path(sys.executable).with_name("hullcast")
 

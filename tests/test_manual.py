@@ -207,9 +207,9 @@ def swagger_examples(schema):
             for example in parameters.get("system", {}).get("examples", {}).values():
                 calls.append((path.format(system=example["value"]), {}))
             if "multipart/form-data" in content:
-                swaps = parameters.get("replace", {}).get("examples", {"": {"value": None}})
-                files = {"files": ("salt.cif", ROCK_SALT)}
-                calls += [(path, {"files": files, "swap": s["value"]}) for s in swaps.values()]
+                required = (p for p in parameters.values() if p["required"])
+                query = {p["name"]: p["examples"]["An example"]["value"] for p in required}
+                calls.append((path, {"files": {"files": ("salt.cif", ROCK_SALT)}, "query": query}))
             for place, arguments in calls:
                 for output in dict.fromkeys(formats or [None]):
                     yield method, place, output, dict(arguments)
@@ -220,8 +220,7 @@ def test_every_swagger_example_is_answered_in_every_format(installation):
     answered = set()
     with httpx2.Client(base_url=url, timeout=600) as client:
         for method, path, output, arguments in swagger_examples(client.get("/openapi.json").json()):
-            query = {"format": output, "replace": arguments.pop("swap", None)}
-            query = {name: value for name, value in query.items() if value}
+            query = arguments.pop("query", {}) | ({"format": output} if output else {})
             reply = client.request(method, path, params=query, **arguments)
             if check_reply(reply.status_code, reply.content, database):
                 assert reply.content.startswith(MAGIC.get(output, b"")), (path, output)

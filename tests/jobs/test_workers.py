@@ -49,7 +49,9 @@ def outcome(client, place):
     totals = {
         name: job[name] for name in ("status", "systems", "compositions", "matched", "searches")
     }
-    return totals, client.get(f"{place}/results?limit=1000").json()
+    results = client.get(f"{place}/results?limit=1000").json()
+    assert results.pop("id") == job["id"]
+    return totals, results
 
 
 def test_killing_one_of_two_workers_changes_no_result(

@@ -107,6 +107,6 @@ def test_running_out_of_memory_is_a_503_that_says_so(client, monkeypatch):
     def fail(*_, **__):
         raise RuntimeError("Failed to allocate memory for requested buffer of size 9663676416")
 
-    monkeypatch.setattr("hullcast.models.sessions._run", fail)
+    monkeypatch.setattr("onnxruntime.InferenceSession.run", fail)
     reply = client.post("/relax", json={"cif": ROCK_SALT})
     assert (reply.status_code, reply.json()["code"]) == (503, "out_of_memory")

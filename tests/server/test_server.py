@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from typing import get_args
@@ -13,7 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from hullcast.core.errors import ErrorCode, WarningCode
 from support.environment import ROOT, require_program
-from support.servers import HULLCAST, environment, hullcast_server
+from support.servers import hullcast_server
 from support.structures import ROCK_SALT
 
 
@@ -41,10 +42,9 @@ def test_the_docs_list_every_code():
 
 
 @pytest.fixture
-def locked_server(tmp_path, oxides_file):
+def locked_server(tmp_path, fetched_database):
     settings = {"api_key": "sesame", "database_url": f"sqlite:///{tmp_path}/hullcast.db"}
-    command = [*HULLCAST, "references", "import", oxides_file]
-    subprocess.run(command, env=environment(settings), check=True)
+    shutil.copy(fetched_database, tmp_path)
     with hullcast_server(tmp_path / "log", **settings) as (url, _):
         yield url
 

@@ -87,8 +87,11 @@ class Operation:
 
     def typed_options(self, typed: Mapping[str, Any]) -> dict[str, Any]:
         """The arguments for those options that a command line or a query gives."""
-        given = (name for name in self.options if typed.get(name) not in (None, "", []))
-        return {name: self.options[name].value_of(typed[name]) for name in given}
+        return {
+            name: option.value_of(typed[name])
+            for name, option in self.options.items()
+            if name in typed and (option.default is ... or typed[name] not in (None, "", []))
+        }
 
     @property
     def result(self) -> type:

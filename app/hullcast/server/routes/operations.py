@@ -9,7 +9,6 @@ from fastapi.openapi.models import Example
 
 from hullcast.operations.catalogue import OPERATIONS
 from hullcast.operations.declaration import Operation
-from hullcast.operations.options import Option
 from hullcast.server import arguments
 from hullcast.server.errors import PROBLEM_RESPONSES
 from hullcast.server.limited_route import LimitedRoute
@@ -48,7 +47,7 @@ def add_routes(
         """Whatever the body doesn't hold is asked for in the query."""
         has_files = endpoint is from_files
         in_body = () if has_files else operation.request.model_fields
-        options = [_query(*pair) for pair in operation.options.items() if pair[0] not in in_body]
+        options = [_query(name, operation) for name in operation.options if name not in in_body]
         if len(formats := operation.formats) > 1:
             options += [_parameter("columns", ColumnsFlag, False)] * (has_files and takes_many)
             options += [_parameter("output", format_parameter(formats), None)]
@@ -106,13 +105,14 @@ async def answer(
     return await service.lanes[lane].run(work)
 
 
-def _query(name: str, option: Option) -> Parameter:
-    is_shown = option.words and option.default is ...
-    examples = (
-        swagger_examples({"An example": [option.words.example]})
-        if option.words and is_shown
-        else None
-    )
+def _query(name: str, operation: Operation) -> Parameter:
+    """A required one has an example, so that Swagger UI can run the route as it stands."""
+    option, examples = operation.options[name], None
+    if option.default is ...:
+        body: Any = next(iter(operation.examples.values()))
+        examples = swagger_examples(
+            {"An example": [option.words.example] if option.words else body[name]}
+        )
     query = Query(description=option.meaning, openapi_examples=examples)
     kind = option.kind | None if option.default is None else option.kind
     return _parameter(name, Annotated[kind, query], option.default)
