@@ -24,6 +24,7 @@ from support.servers import HULLCAST, environment, hullcast_server, postgres_ser
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+PUBLIC_LISTS = ("data/computed-phases.json.gz", "data/measured-gibbs.json.gz")
 SLOW_FILES = {"test_manual", "test_server", "test_accuracy", "test_training", "test_potential"}
 
 
@@ -144,10 +145,10 @@ def public_client(models, public_file, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def fetched_database(models, public_file, tmp_path_factory):
-    """The file that `hullcast references fetch` leaves, with the table and the computed list."""
+    """The file that `hullcast references fetch` leaves, with all three public files."""
     path = tmp_path_factory.mktemp("fetched") / "hullcast.db"
     with closing(Backend(models, MemoryCache(), Database(f"sqlite:///{path}"))) as backend:
-        for file in (public_file, shared("data/computed-phases.json.gz")):
+        for file in (public_file, *map(shared, PUBLIC_LISTS)):
             import_references(backend, file)
     return path
 
@@ -166,7 +167,7 @@ def fetched_client(fetched_backend):
 
 @pytest.fixture(scope="session")
 def fetched(fetched_backend):
-    """A predictor with both public files, and no cache."""
+    """A predictor with the public files, and no cache."""
     predictor = Predictor()
     predictor.references = fetched_backend.references.load()
     return predictor

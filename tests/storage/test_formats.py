@@ -55,7 +55,7 @@ def restore_at(url, folder, name):
 
 def everything_in(backend):
     references = backend.references
-    found = [references.sets(), references.computed_list(), references.load().phases]
+    found = [references.sets(), references.lists(), references.load().phases]
     for job in campaigns.newest(backend, 0, 10).jobs:
         if job.kind == "triage":
             handle = TriageHandle(Local(backend), job.id)

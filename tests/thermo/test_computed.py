@@ -71,7 +71,7 @@ def test_a_bad_list_leaves_the_old_one(backend, list_file, tmp_path, text):
     (tmp_path / "bad.json").write_text(text)
     with pytest.raises(hullcast.InputError):
         import_references(backend, tmp_path / "bad.json")
-    assert backend.references.computed_list().phases == 8
+    assert [stored.phases for stored in backend.references.lists()] == [8]
 
 
 @pytest.mark.parametrize("route", ["formation-energy", "ehull"])

@@ -12,11 +12,12 @@ from hullcast.runtime import open_backend
 from hullcast.storage.imports import (
     Imported,
     fetch_computed,
+    fetch_measured,
     fetch_references,
     import_references,
     remove_references,
 )
-from hullcast.thermo import computed_phases, public_phases
+from hullcast.thermo import computed_phases, measured, public_phases
 
 app = typer.Typer(help="Manage the known phases that form the convex hull.", no_args_is_help=True)
 
@@ -29,25 +30,34 @@ def fetch(
     computed_url: Annotated[
         str | None, typer.Option(help="A mirror of the list of computed phases.")
     ] = None,
+    measured_url: Annotated[
+        str | None, typer.Option(help="A mirror of the table of measured Gibbs energies.")
+    ] = None,
     if_empty: Annotated[
         bool, typer.Option("--if-empty", help="Only what a first fetch has not got.")
     ] = False,
 ) -> None:
-    """Download the Materials Project's stable phases, and the list of all that it computed."""
+    """Download the Materials Project's stable and computed phases, and measured Gibbs energies."""
     with closing(open_backend()) as backend:
-        # Each file counts by itself, since a first run may have got only one of them.
+        # Each file counts by itself, since a first run may have got only some of them.
         sets = [stored.name for stored in backend.references.sets()]
         if if_empty and sets:
             typer.echo("There are reference sets already.")
         else:
             _report(fetch_references(backend, url))
-        has_only_own = bool(sets) and public_phases.NAME not in sets
-        if if_empty and (has_only_own or backend.references.computed_list()):
+        if if_empty and sets and public_phases.NAME not in sets:
             return
-        if computed_url or url == public_phases.URL:
-            _report(fetch_computed(backend, computed_url or computed_phases.URL))
-        else:
-            typer.echo("For the list of computed phases too, give --computed-url.", err=True)
+        stored = [one.name for one in backend.references.lists()] if if_empty else []
+        for public, mirror, fetch_list, what, flag in (
+            (computed_phases, computed_url, fetch_computed, "list of computed phases", "computed"),
+            (measured, measured_url, fetch_measured, "measured Gibbs energies", "measured"),
+        ):
+            if public.NAME in stored:
+                continue
+            if mirror or url == public_phases.URL:
+                _report(fetch_list(backend, mirror or public.URL))
+            else:
+                typer.echo(f"For the {what} too, give --{flag}-url.", err=True)
 
 
 @app.command("import")
@@ -56,7 +66,7 @@ def import_(
         list[Path],
         typer.Argument(
             help="A table with formula and formation_energy_per_atom; vasprun.xml files, folders "
-            "of them or pymatgen's entries; or the list of computed phases."
+            "of them or pymatgen's entries; the list of computed phases; or the measured table."
         ),
     ],
     name: Annotated[
@@ -76,7 +86,7 @@ def import_(
 def list_() -> None:
     """Show the sets."""
     with closing(open_backend()) as backend:
-        sets = [*backend.references.sets(), *filter(None, [backend.references.computed_list()])]
+        sets = [*backend.references.sets(), *backend.references.lists()]
     rows = [[s.name, s.version, f"{s.phases:,}", printable(s.source)] for s in sets]
     table = tabulate(rows, ["name", "version", "phases", "source"], disable_numparse=True)
     typer.echo(table if rows else "There are no reference sets. Run `hullcast references fetch`.")

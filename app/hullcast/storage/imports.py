@@ -10,9 +10,10 @@ from hullcast.io.downloads import download
 from hullcast.io.files import shown_name
 from hullcast.storage.backend import Backend
 from hullcast.storage.references import StoredSet
-from hullcast.thermo import computed_phases, public_phases
+from hullcast.thermo import computed_phases, measured, public_phases
 from hullcast.thermo.computed_phases import ComputedPhases, is_computed_list
 from hullcast.thermo.energy_check import check_new_set
+from hullcast.thermo.measured import MeasuredTable, is_measured_table
 from hullcast.thermo.phase_files import read_phase_table
 from hullcast.thermo.run_files import calculations_at, read_calculations, set_name
 
@@ -36,6 +37,12 @@ def fetch_computed(backend: Backend, url: str = computed_phases.URL) -> Imported
     return _import_computed(backend, content, url)
 
 
+def fetch_measured(backend: Backend, url: str = measured.URL) -> Imported:
+    """Download the table of measured Gibbs energies, check it, and import it."""
+    content = download(url, measured.SHA256, import_command="hullcast references import")
+    return _import_measured(backend, content, url)
+
+
 def import_references(
     backend: Backend, path: Path, *more: Path, name: str | None = None, same_scale: bool = False
 ) -> Imported:
@@ -47,6 +54,8 @@ def import_references(
         )
     content = b"" if found[0] else path.read_bytes()
     source = shown_name(", ".join(str(one.resolve()) for one in (path, *more)))
+    if is_measured_table(content):
+        return _import_measured(backend, content, source)
     if is_computed_list(content):
         return _import_computed(backend, content, source)
     if name is None and public_phases.is_public(content):
@@ -70,17 +79,13 @@ def import_references(
 
 
 def remove_references(backend: Backend, name: str) -> None:
-    names = [stored.name for stored in backend.references.sets()]
-    if name not in names and backend.references.computed_list():
-        if name == computed_phases.NAME:
-            backend.references.remove_computed()
-            return
-        names.append(computed_phases.NAME)
-    if name not in names:
+    store = backend.references
+    sets, lists = ([stored.name for stored in kind] for kind in (store.sets(), store.lists()))
+    if name not in (names := sets + lists):
         raise references_error(
             f"There is no set {quote(name)}. The sets are: {', '.join(names) or 'none'}."
         )
-    backend.references.remove(name)
+    (store.remove if name in sets else store.remove_list)(name)
 
 
 def _import(
@@ -97,12 +102,20 @@ def _import(
 
 
 def _import_computed(backend: Backend, content: bytes, source: str) -> Imported:
-    stored = backend.references.save_computed(source, ComputedPhases.read(content))
+    stored = backend.references.save_list(
+        computed_phases.NAME, source, ComputedPhases.read(content)
+    )
     _amend_hull(backend)
     return Imported(stored, [])
 
 
+def _import_measured(backend: Backend, content: bytes, source: str) -> Imported:
+    return Imported(
+        backend.references.save_list(measured.NAME, source, MeasuredTable.read(content)), []
+    )
+
+
 def _amend_hull(backend: Backend) -> None:
     """Works out the hull's amendments now, so that the next prediction finds them saved."""
-    if backend.references.computed_list():
+    if any(stored.name == computed_phases.NAME for stored in backend.references.lists()):
         _ = backend.references.load().hull

@@ -11,14 +11,22 @@ from hullcast.core.composition import Composition
 from hullcast.core.elements import ATOMIC_NUMBERS, SYMBOLS
 from hullcast.models.registry import Registry
 from hullcast.storage.database import Database
-from hullcast.storage.tables import computed_lists, reference_phases, reference_sets
-from hullcast.thermo import computed_phases
+from hullcast.storage.tables import (
+    computed_lists,
+    measured_tables,
+    reference_phases,
+    reference_sets,
+)
+from hullcast.thermo import computed_phases, measured
 from hullcast.thermo.computed_phases import ComputedPhases
 from hullcast.thermo.hull import Phase
+from hullcast.thermo.measured import MeasuredTable
 from hullcast.thermo.references import References, version_of
 
+# The public files that are no set of the hull, and are stored whole.
+_LISTS = {computed_phases.NAME: computed_lists, measured.NAME: measured_tables}
 _VERSIONS = sa.union_all(
-    *(sa.select(t.c.name, t.c.version) for t in (reference_sets, computed_lists))
+    *(sa.select(t.c.name, t.c.version) for t in (reference_sets, *_LISTS.values()))
 )
 
 
@@ -56,22 +64,21 @@ class ReferenceStore:
         query = query.group_by(*reference_sets.c).order_by(reference_sets.c.name)
         return [StoredSet(*row) for row in self._database.read(query)]
 
-    def computed_list(self) -> StoredSet | None:
-        rows = self._database.read(sa.select(*computed_lists.c[StoredSet._fields]))
-        return StoredSet(*rows[0]) if rows else None
+    def lists(self) -> list[StoredSet]:
+        """The list of computed phases and the measured table, where they are stored."""
+        queries = (sa.select(*table.c[StoredSet._fields]) for table in _LISTS.values())
+        return [StoredSet(*row) for query in queries for row in self._database.read(query)]
 
-    def save_computed(self, source: str, phases: ComputedPhases) -> StoredSet:
-        stored = StoredSet(computed_phases.NAME, phases.version, source, len(phases))
+    def save_list(self, name: str, source: str, rows: ComputedPhases | MeasuredTable) -> StoredSet:
+        stored = StoredSet(name, rows.version, source, len(rows))
         with self._database.transaction() as connection:
-            connection.execute(computed_lists.delete())
-            connection.execute(
-                computed_lists.insert().values(**stored._asdict(), lines=phases.text)
-            )
+            connection.execute(_LISTS[name].delete())
+            connection.execute(_LISTS[name].insert().values(**stored._asdict(), lines=rows.text))
         return stored
 
-    def remove_computed(self) -> None:
+    def remove_list(self, name: str) -> None:
         with self._database.transaction() as connection:
-            connection.execute(computed_lists.delete())
+            connection.execute(_LISTS[name].delete())
 
     def save(self, name: str, source: str, phases: Sequence[Phase]) -> StoredSet:
         """Store a set in one transaction, in place of any of the same name."""
@@ -111,9 +118,10 @@ class ReferenceStore:
             phases.setdefault(name, []).append(
                 Phase(_stored_composition(formula, spelling), energy)
             )
-        lists = self._database.read(sa.select(computed_lists.c.lines))
-        computed = ComputedPhases(lists[0].lines) if lists else None
-        return References(phases, versions, computed, self._models.composition)
+        listed, tables = (self._database.read(sa.select(t.c.lines)) for t in _LISTS.values())
+        computed = ComputedPhases(listed[0].lines) if listed else None
+        table = MeasuredTable(tables[0].lines) if tables else None
+        return References(phases, versions, computed, self._models.composition, table)
 
 
 def _delete(connection: sa.Connection, name: str) -> None:

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 VERSION_TABLE = "hullcast_schema_version"
-FORMAT = 7
+FORMAT = 8
 
 metadata = sa.MetaData()
 
@@ -23,14 +23,18 @@ reference_phases = sa.Table(
     sa.Column("formation_energy_per_atom", sa.Double, nullable=False),
     sa.Column("spelling", sa.Text),
 )
-computed_lists = sa.Table(
-    "computed_lists",
-    metadata,
-    sa.Column("name", sa.String(100), primary_key=True),
-    sa.Column("version", sa.String(64), nullable=False),
-    sa.Column("source", sa.Text, nullable=False),
-    sa.Column("phases", sa.Integer, nullable=False),
-    sa.Column("lines", sa.Text, nullable=False),  # `ComputedPhases.text`
+# Each has one row at most, whose `lines` are the `text` of a `ComputedPhases` or a `MeasuredTable`.
+computed_lists, measured_tables = (
+    sa.Table(
+        name,
+        metadata,
+        sa.Column("name", sa.String(100), primary_key=True),
+        sa.Column("version", sa.String(64), nullable=False),
+        sa.Column("source", sa.Text, nullable=False),
+        sa.Column("phases", sa.Integer, nullable=False),
+        sa.Column("lines", sa.Text, nullable=False),
+    )
+    for name in ("computed_lists", "measured_tables")
 )
 
 # `StoredJob` says what the columns hold.

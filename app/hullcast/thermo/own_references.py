@@ -14,6 +14,7 @@ from hullcast.thermo import public_phases
 from hullcast.thermo.computed_phases import ComputedPhases, is_computed_list
 from hullcast.thermo.energy_check import check_new_set
 from hullcast.thermo.hull import Phase
+from hullcast.thermo.measured import MeasuredTable, is_measured_table
 from hullcast.thermo.phase_files import read_phase_table, read_phases
 from hullcast.thermo.references import References
 from hullcast.thermo.run_files import calculations_at, read_calculations, set_name
@@ -22,8 +23,8 @@ if TYPE_CHECKING:
     from pandas import DataFrame
     from pymatgen.core.entries import ComputedEntry
 
-# The path of a table, of runs or of the list of computed phases; a DataFrame; formation energies in
-# eV/atom by formula; or a computed entry.
+# The path of a table, of runs or of a public list; a DataFrame; formation energies in eV/atom by
+# formula; or a computed entry.
 ReferencesLike: TypeAlias = "str | PathLike[str] | DataFrame | Mapping[str, float] | ComputedEntry"
 
 
@@ -36,7 +37,7 @@ def read_references(
     """Each table becomes a set, after the checks that an import makes."""
     listed = [] if tables is None else tables if isinstance(tables, list | tuple) else [tables]
     sets: dict[str, list[Phase]] = {}
-    computed = None
+    computed = measured = None
     if entries := [cast("Any", table).as_dict() for table in listed if is_computed_entry(table)]:
         numbered = ((f"Entry {number}", entry) for number, entry in enumerate(entries, 1))
         sets["entries"] = list(read_calculations(numbered).values())
@@ -48,6 +49,9 @@ def read_references(
             continue
         if isinstance(table, str | PathLike):
             content = Path(table).expanduser().read_bytes()
+            if is_measured_table(content):
+                measured = MeasuredTable.read(content)
+                continue
             if is_computed_list(content):
                 computed = ComputedPhases.read(content)
                 continue
@@ -55,7 +59,7 @@ def read_references(
         if not same_scale:
             check_new_set(rows, sets, models.composition, is_public=name == public_phases.NAME)
         sets[_unused(name, sets)] = list(rows.values())
-    return References(sets, computed=computed, model=models.composition)
+    return References(sets, None, computed, models.composition, measured)
 
 
 def _unused(name: str, sets: Mapping[str, object]) -> str:

@@ -10,6 +10,7 @@ from hullcast.models.networks import CompositionNetwork
 from hullcast.thermo import public_phases
 from hullcast.thermo.computed_phases import ComputedPhases
 from hullcast.thermo.hull import ON_HULL, Hull, HullPoint, Phase
+from hullcast.thermo.measured import MeasuredTable
 from hullcast.thermo.saved_amendments import saved_amendments
 
 # A set with this many phases, and this many pure elements, is a whole database's stable phases.
@@ -35,8 +36,10 @@ class References:
         versions: Mapping[str, str] | None = None,
         computed: ComputedPhases | None = None,
         model: CompositionNetwork | None = None,
+        measured: MeasuredTable | None = None,
         fault: str | None = None,
     ) -> None:
+        self.measured = measured
         self.phases, self.computed, self._model, self.fault = phases, computed, model, fault
         versions = versions or {name: version_of(members) for name, members in phases.items()}
         self.versions = dict(sorted(versions.items()))

@@ -17,7 +17,14 @@ from hullcast.storage.tables import metadata
 from hullcast.thermo.stability import verdict_of
 
 # The format that added each table, where that is not the first.
-_NEW_TABLES = {"jobs": 2, "job_tasks": 2, "job_candidates": 2, "computed_lists": 4, "job_cells": 5}
+_NEW_TABLES = {
+    "jobs": 2,
+    "job_tasks": 2,
+    "job_candidates": 2,
+    "computed_lists": 4,
+    "job_cells": 5,
+    "measured_tables": 8,
+}
 # The format that added each column, and what older rows read as: a value, or the sum of a list of
 # other columns. A count in a triage's summary is null where it rests on a null column.
 _NEW_COLUMNS: dict[str, tuple[int, object]] = {
