@@ -23,6 +23,7 @@ from hullcast.predictor.job_calls import (
     triage_job,
 )
 from hullcast.reactions.results import Reactions, Window
+from hullcast.synthesis.results import Synthesis
 
 predict_formation_energy = _DEFAULT.predict_formation_energy
 predict_formation_energy_batch = _DEFAULT.predict_formation_energy_batch
@@ -36,6 +37,7 @@ triage = _DEFAULT.triage
 substitute = _DEFAULT.substitute
 react = _DEFAULT.react
 stability_window = _DEFAULT.stability_window
+synthesis = _DEFAULT.synthesis
 diffraction = _DEFAULT.diffraction
 phase_diagram = _DEFAULT.phase_diagram
 calculator = _DEFAULT.calculator
@@ -58,6 +60,7 @@ __all__ = [
     "Structures",
     "Substituted",
     "Substitutions",
+    "Synthesis",
     "Triage",
     "Triaged",
     "UnavailableError",
@@ -80,6 +83,7 @@ __all__ = [
     "screen",
     "stability_window",
     "substitute",
+    "synthesis",
     "triage",
     "triage_job",
 ]

@@ -153,7 +153,7 @@ def test_tie_lines_equal_pymatgens(oxides_client, backend):
     facets = [[diagram.qhull_entries[i].attribute for i in facet] for facet in diagram.facets]
     expected = {frozenset(facet) - {corner} for facet in facets for corner in facet}
     stable = [entry.attribute for entry in diagram.stable_entries]
-    assert set(map(frozenset, tie_lines(references, stable))) == expected
+    assert set(map(frozenset, tie_lines(references.hull, stable))) == expected
 
 
 @pytest.mark.parametrize(

@@ -13,12 +13,12 @@ from hullcast.discovery.substitution import Substituted
 from hullcast.io.spreadsheet import headings_of
 from hullcast.prediction.results import (
     Failure,
-    Interval,
     Ordering,
     PredictedStructure,
     Prediction,
     Stability,
 )
+from hullcast.prediction.wording import with_interval
 
 _NAMES_PER_WARNING = 5
 
@@ -34,7 +34,9 @@ def print_table(results: Sequence[Prediction | Failure | dict[str, str]]) -> Non
         columns = sorted(headings_of(rows), key=lambda name: name != "source")
         cells = [[row.get(column, "") for column in columns] for row in rows]
         typer.echo(tabulate(cells, columns, disable_numparse=True))
-        typer.echo("Energies are in eV/atom, with 90% intervals.", err=True)
+        heated = (a.conditions for a in answers if isinstance(a, Stability) and a.conditions)
+        where = f", at {stated.plain}" if (stated := next(heated, None)) else ""
+        typer.echo(f"Energies are in eV/atom, with 90% intervals{where}.", err=True)
     subjects = defaultdict(list)
     for answer in answers:
         for notice in answer.warnings:
@@ -88,7 +90,7 @@ def _row(answer: Prediction) -> dict[str, str]:
                 if relaxation.converged
                 else "no minimum"
             )
-    row["formation energy"] = _with_interval(
+    row["formation energy"] = with_interval(
         answer.formation_energy_per_atom, answer.formation_energy_interval
     )
     is_predicted = answer.model is not None
@@ -99,9 +101,13 @@ def _row(answer: Prediction) -> dict[str, str]:
     if not isinstance(answer, Stability):
         return row | {"basis": answer.basis, "model": answer.model.name if answer.model else ""}
     joint = answer.joint_hull_distance if isinstance(answer, Competitor) else None
+    if answer.gibbs_energy_per_atom is not None:
+        row["Gibbs energy"] = with_interval(
+            answer.gibbs_energy_per_atom, answer.gibbs_energy_interval
+        )
     return row | {
         "source of energy": answer.energy_source,
-        "hull distance": _with_interval(answer.hull_distance, answer.hull_distance_interval),
+        "hull distance": with_interval(answer.hull_distance, answer.hull_distance_interval),
         "P(stable)": "" if (chance := answer.probability_stable) is None else f"{chance:.2f}",
         "verdict": answer.verdict.replace("_", " "),
         **_numbers({"beside the others": joint}),
@@ -141,10 +147,6 @@ def _hull_there(answer: Stability) -> str:
         return "the learned hull" if answer.hull_model else "the computed phases"
     if answer.verdict == "stable" and answer.energy_source != "given":
         return "itself, a known stable phase"
-    if not (answer.reference and answer.reference.is_stable):
+    if answer.conditions or not (answer.reference and answer.reference.is_stable):
         return " + ".join(product.formula for product in answer.decomposition)
     return f"the best known {answer.reference.formula}"
-
-
-def _with_interval(value: float, interval: Interval | None) -> str:
-    return f"{value:.3f}" + (f" ± {(interval[1] - interval[0]) / 2:.3f}" if interval else "")

@@ -67,6 +67,14 @@ WarningCode = Literal[
     "rounded_formula",
     "open_window",
     "dft_cell",
+    "equilibrium_only",
+    "unanchored",
+    "never_stable",
+    "unstable_here",
+    "needs_low_oxygen",
+    "needs_high_oxygen",
+    "no_route",
+    "untested_ranking",
 ]
 
 OUT_OF_MEMORY = "hullcast ran out of memory. Try again, with fewer or smaller cells."

@@ -5,11 +5,10 @@ from typing import TypeVar
 
 from pydantic import Field
 
-from hullcast.core.composition import Composition
+from hullcast.core.conditions import Conditions
 from hullcast.core.errors import Notice
-from hullcast.io.formulas.grammar import count_atoms
 from hullcast.prediction.results import Product, Stability, TableRow, in_words
-from hullcast.thermo.hull import ON_HULL, Hull, HullPoint, Phase
+from hullcast.thermo.hull import ON_HULL, Hull, HullPoint
 from hullcast.thermo.references import References
 from hullcast.thermo.stability import UNFAVOURABLE, is_within_threshold
 
@@ -49,26 +48,29 @@ CompetitorT = TypeVar("CompetitorT", bound=Competitor)
 def finds_among(results: Iterable[Stability]) -> Hull:
     """A hull of the results that lie below the known hull, since no others can change it."""
     return Hull(
-        Phase(_composition(result), result.formation_energy_per_atom, result.energy_source)
+        result.phase
         for result in results
         if result.hull_distance < 0 and len(result.composition) > 1 and result.is_usable
     )
 
 
 def with_joint_hull(
-    results: Sequence[CompetitorT], references: References, finds: Hull | None = None
+    results: Sequence[CompetitorT],
+    references: References,
+    finds: Hull | None = None,
+    conditions: Conditions | None = None,
 ) -> list[CompetitorT]:
     """Each result with its joint hull distance. The `finds` are by default among these results."""
-    compositions = list(map(_composition, results))
+    compositions = [result.phase.composition for result in results]
     finds = finds or finds_among(results)
-    hull = references.hull.extended(finds, (c.numbers for c in compositions))
+    hull = references.hull_at(conditions).extended(finds, (c.numbers for c in compositions))
     return list(map(_with_joint, results, hull.at(compositions)))
 
 
 def _with_joint(result: CompetitorT, point: HullPoint) -> CompetitorT:
     if result.verdict == "withheld":
         return result
-    own, joint = result.energy_above_hull, result.formation_energy_per_atom - point.energy
+    own, joint = result.energy_above_hull, result.phase.energy - point.energy
     # A learned hull has no phases to mix with the finds, and may lie lower than they do.
     is_lower = joint > own - ON_HULL or result.hull_method == "convex-hull"
     distance, products = round(max(own, joint), 9), Product.all_of(point) if is_lower else None
@@ -84,7 +86,3 @@ def _with_joint(result: CompetitorT, point: HullPoint) -> CompetitorT:
         warnings.append(Notice(code="outcompeted", message=message))
     joined = {"joint_hull_distance": distance, "joint_decomposition": products}
     return result.model_copy(update=joined | {"warnings": warnings})
-
-
-def _composition(result: Stability) -> Composition:
-    return Composition.of(count_atoms(result.formula), result.formula)

@@ -9,7 +9,9 @@ from hullcast.prediction.results import (
     Ordering,
     PredictedStructure,
     Result,
+    StatedConditions,
     TableRow,
+    conditions_field,
     ordering_columns,
 )
 from hullcast.thermo.stability import Verdict
@@ -92,6 +94,7 @@ class Screen(Result, WithCells):
     evaluated: int = Field(description="How many distinct compositions were tried")
     matched: int = Field(description="How many passed the filters, before `limit` cut the list")
     searched: int = Field(description="How many got a structure search")
+    conditions: StatedConditions | None = conditions_field()
     candidates: list[Candidate] = Field(description="Most promising first")
 
     @property

@@ -10,6 +10,7 @@ import numpy as np
 from hullcast.core.arrays import Floats, Mask
 from hullcast.core.charge import can_be_neutral
 from hullcast.core.composition import Composition
+from hullcast.core.conditions import Conditions
 from hullcast.core.errors import InputError, check_limit
 from hullcast.core.interruption import checkpoint
 from hullcast.core.limits import SCREEN_COMPOSITIONS
@@ -21,12 +22,12 @@ from hullcast.discovery.joint_hull import with_joint_hull
 from hullcast.discovery.ranking import NO_CUTOFFS, ChanceCutoffs, Quotas, Standing
 from hullcast.discovery.results import Candidate, LikelySpaceGroup, Screen
 from hullcast.discovery.searches import SEARCHES_AT_ONCE, can_search, searched
-from hullcast.io.requests import ScreenOptions, ScreenRequest
+from hullcast.io.requests import ScreenOptions, ScreenRequest, conditions_of
 from hullcast.io.systems import read_system, system_name
 from hullcast.models.registry import Registry
 from hullcast.prediction.evaluation import Evaluation, evaluate
 from hullcast.prediction.plans import Plan
-from hullcast.prediction.results import WITHHELD, sortable_chance
+from hullcast.prediction.results import WITHHELD, StatedConditions, sortable_chance
 from hullcast.prediction.rows import stability_fields
 from hullcast.thermo.references import References
 
@@ -63,7 +64,7 @@ def screen_system(models: Registry, references: References, request: ScreenReque
                 matched += contender.standing.is_listed - contenders[place].standing.is_listed
                 contenders[place] = contender
         contenders.sort(key=lambda contender: contender.standing.rank)
-    contenders = on_joint_hull(contenders, references)
+    contenders = on_joint_hull(contenders, references, conditions := conditions_of(request))
     best = ranking.listed(_standings(contenders), request.limit)
     return Screen(
         system=system_name(system),
@@ -71,6 +72,7 @@ def screen_system(models: Registry, references: References, request: ScreenReque
         evaluated=evaluated,
         matched=matched,
         searched=searches,
+        conditions=StatedConditions.of(conditions),
         candidates=[contenders[place].candidate for place in best],
     )
 
@@ -83,14 +85,14 @@ def screen_formulas(
 ) -> FormulaScreen:
     """Judges every composition by formula. Those under the `cutoffs` are counted but not kept."""
     system = read_system(request.system)
-    models.composition.card.check_elements(system)
+    plan = formula_plan(models, references, system, conditions_of(request))
     check_filters(references, request)
     quotas = Quotas(request.limit, request.structures * can_search(models, system))
     contenders: list[Contender] = []
     evaluated = matched = 0
     for materials in _chunks(models, references, system, request):
         checkpoint()
-        table = evaluate(materials, Plan.of(models.composition), references)
+        table = evaluate(materials, plan, references)
         distances = table.distances.values
         chances = np.nan_to_num(table.distances.chances, nan=WITHHELD)
         in_references = np.array([_is_in_references(table, row) for row in range(len(table))])
@@ -120,20 +122,33 @@ def search(
     candidates: Sequence[Candidate],
     request: ScreenOptions,
 ) -> Iterator[Contender]:
-    for candidate in searched(models, references, candidates):
+    for candidate in searched(models, references, candidates, conditions_of(request)):
         chance, distance = sortable_chance(candidate.probability_stable), candidate.hull_distance
         is_listed = bool(_within_limits(np.array(distance), np.array(chance), request))
         yield Contender(Standing(chance, distance, is_listed, True, True, True), candidate)
 
 
-def on_joint_hull(contenders: Sequence[Contender], references: References) -> list[Contender]:
+def on_joint_hull(
+    contenders: Sequence[Contender], references: References, conditions: Conditions | None = None
+) -> list[Contender]:
     """Gives those that have a structure their joint hull distances."""
-    joined = iter(with_joint_hull([c for _, c in contenders if c.structure], references))
+    found = [candidate for _, candidate in contenders if candidate.structure]
+    joined = iter(with_joint_hull(found, references, conditions=conditions))
     candidates = (next(joined) if c.structure else c for _, c in contenders)
     return [
         Contender(standing._replace(is_outcompeted=candidate.is_outcompeted), candidate)
         for (standing, _), candidate in zip(contenders, candidates, strict=True)
     ]
+
+
+def formula_plan(
+    models: Registry, references: References, system: Sequence[int], conditions: Conditions | None
+) -> Plan:
+    """Raises `InputError` unless every formula of the system can be answered."""
+    models.composition.card.check_elements(system)
+    if conditions:
+        references.gibbs.check_elements(system)
+    return replace(Plan.of(models.composition), conditions=conditions)
 
 
 def bounded_candidates(

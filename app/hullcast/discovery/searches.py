@@ -1,8 +1,10 @@
 """What a structure search does to a screen's candidates."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from hullcast.core.composition import Composition
+from hullcast.core.conditions import Conditions
 from hullcast.core.errors import InputError
 from hullcast.discovery.judged_cells import judged
 from hullcast.discovery.results import Candidate
@@ -30,11 +32,14 @@ def can_search(models: Registry, system: Sequence[int]) -> bool:
 
 
 def searched(
-    models: Registry, references: References, candidates: Sequence[Candidate]
+    models: Registry,
+    references: References,
+    candidates: Sequence[Candidate],
+    conditions: Conditions | None,
 ) -> list[Candidate]:
     """Each candidate with its answer after a structure search."""
     compositions = [read_formula(candidate.formula)[0] for candidate in candidates]
-    plan = search_plan(models, compositions[0], None)
+    plan = replace(search_plan(models, compositions[0], None), conditions=conditions)
     searches = search_library(models, compositions, QUICK)
     # Random cells are slow, and pay only where the formula itself is promising.
     missed = [

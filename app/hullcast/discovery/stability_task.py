@@ -7,9 +7,9 @@ from hullcast.core.arrays import Floats
 from hullcast.core.errors import InputError
 from hullcast.core.material import Material
 from hullcast.discovery.structures import cell_plan, settled_by_search
-from hullcast.io.requests import MaterialRequest
+from hullcast.io.requests import MaterialRequest, conditions_of
 from hullcast.prediction.evaluation import Evaluation
-from hullcast.prediction.plans import Plan
+from hullcast.prediction.plans import Plan, unsuitable
 from hullcast.prediction.results import Stability
 from hullcast.prediction.rows import stability_fields
 from hullcast.prediction.tasks import Task, given_energy
@@ -20,13 +20,14 @@ class StabilityTask(Task[Stability]):
     takes_runs = True
 
     def plan(self, material: Material, request: MaterialRequest) -> Plan:
-        if not request.is_searched or given_energy(request) is not None:
-            return self._plan_as_given(material, request)
-        follows = request.follow_soft_modes is not False
-        cells = cell_plan(self.models, material, request.model, follow_soft_modes=follows)
-        # A model that is named is for the cells.
-        plan = self._plan_as_given(material, MaterialRequest())
-        return replace(plan, prefers_dft=cells.prefers_dft or not plan.model, search=cells)
+        plan = self._cold_plan(material, request)
+        if (conditions := conditions_of(request)) is None:
+            return plan
+        self.references.gibbs.check_elements(material.composition.numbers)
+        if plan.hull_network:
+            raise unsuitable(plan.hull_network.card, "knows the hull only at 0 K")
+        cells = plan.search and replace(plan.search, conditions=conditions)
+        return replace(plan, conditions=conditions, search=cells)
 
     def answers(
         self, materials: Sequence[Material], plan: Plan, given: Floats | None
@@ -38,6 +39,15 @@ class StabilityTask(Task[Stability]):
 
     def results(self, table: Evaluation) -> Iterable[Stability]:
         return (Stability(**stability_fields(table, row)) for row in range(len(table)))
+
+    def _cold_plan(self, material: Material, request: MaterialRequest) -> Plan:
+        if not request.is_searched or given_energy(request) is not None:
+            return self._plan_as_given(material, request)
+        follows = request.follow_soft_modes is not False
+        cells = cell_plan(self.models, material, request.model, follow_soft_modes=follows)
+        # A model that is named is for the cells.
+        plan = self._plan_as_given(material, MaterialRequest())
+        return replace(plan, prefers_dft=cells.prefers_dft or not plan.model, search=cells)
 
     def _plan_as_given(self, material: Material, request: MaterialRequest) -> Plan:
         try:

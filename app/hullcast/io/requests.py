@@ -9,8 +9,10 @@ from typing import Annotated, Any, Literal, TypeVar
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from hullcast.core.conditions import Conditions
 from hullcast.core.errors import InputError, quote
 from hullcast.core.limits import FORMULA_STRUCTURES, SCREEN_RESULTS, SCREEN_SEARCHES, SEARCHES
+from hullcast.io.conditions import read_conditions
 from hullcast.io.element_choices import read_fractions, read_replacements
 
 _MOST_REPORTED_FAULTS = 5
@@ -54,6 +56,25 @@ class Request(BaseModel):
         return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
+class ConditionsRequest(Request):
+    """A temperature and an atmosphere. Without them, an answer is for 0 K."""
+
+    temperature: float | str | None = Field(
+        None, description="In kelvin, from 300 to 2000, or in Celsius, as in 900C"
+    )
+    atmosphere: str | dict[str, float] | None = Field(
+        None,
+        description="air, oxygen, inert, or partial pressures in bar, as in O2=1e-15,CO2=4e-4. "
+        "Without one, the vessel is closed and a gas forms at 1 bar",
+    )
+
+
+def conditions_of(request: Request) -> Conditions | None:
+    if isinstance(request, ConditionsRequest):
+        return read_conditions(request.temperature, request.atmosphere)
+    return None
+
+
 class MaterialRequest(Request):
     """A formula, with or without its symmetry, or a CIF."""
 
@@ -94,7 +115,7 @@ class EnergyRequest(MaterialRequest):
     )
 
 
-class StabilityRequest(EnergyRequest):
+class StabilityRequest(ConditionsRequest, EnergyRequest):
     """A material, and perhaps the caller's own energy for it or a search for its structure."""
 
     search: bool | None = Field(
@@ -165,7 +186,7 @@ class ScreenOptions(Request):
         return self.max_subscript is not None or self.max_atoms is not None
 
 
-class ScreenRequest(ScreenOptions):
+class ScreenRequest(ConditionsRequest, ScreenOptions):
     """A chemical system, the compositions to try in it, and which results to keep."""
 
     system: Annotated[str | list[str], Words(" ".join, "Mn-Ni-O")] = Field(

@@ -10,11 +10,14 @@ from hullcast.discovery.stability_task import StabilityTask
 from hullcast.io.files import FileReader
 from hullcast.io.objects import Materials, is_data_frame, material_items
 from hullcast.io.requests import (
+    ConditionsRequest,
     MaterialRequest,
     RelaxationRequest,
     Request,
     StabilityRequest,
+    conditions_of,
     fields_among,
+    request_from,
 )
 from hullcast.operations.context import Context
 from hullcast.operations.declaration import operation
@@ -111,6 +114,8 @@ def predict_ehull_batch(
     materials: Materials,
     *,
     search: bool | None = None,
+    temperature: float | str | None = None,
+    atmosphere: str | dict[str, float] | None = None,
     model: str | None = None,
     relax: bool | None = None,
     follow_soft_modes: bool | None = None,
@@ -129,6 +134,8 @@ def predict_ehull_batch(
     >>> answers[answers.probability_stable > 0.5].id.tolist()
     [7]
     """
+    if temperature is not None and conditions_of(request_from(ConditionsRequest, locals())):
+        _ = context.hull_references().gibbs  # a fault here is the whole call's, and not each row's
     return _batch(context, StabilityTask, materials, locals(), CellResults, "searched")
 
 

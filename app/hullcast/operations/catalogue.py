@@ -10,6 +10,7 @@ from hullcast.operations import (
     screens,
     structures,
     substitution,
+    synthesis,
     triage,
 )
 from hullcast.operations.context import Context
@@ -29,6 +30,7 @@ class Operations(Context):
     substitute = substitution.substitute
     react = reactions.react
     stability_window = reactions.stability_window
+    synthesis = synthesis.synthesis
     diffraction = diffraction.diffraction
 
 

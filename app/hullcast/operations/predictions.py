@@ -19,6 +19,7 @@ _EXAMPLES = {
 _STABILITY_EXAMPLES = _EXAMPLES | {
     "Your own DFT energy": {"formula": "MnNiO2", "formation_energy_per_atom": -1.55},
     "By a structure search": {"formula": "RbYSe2", "search": True},
+    "In a furnace": {"formula": "CaCO3", "temperature": 1200, "atmosphere": "air"},
 }
 
 
@@ -75,6 +76,8 @@ def predict_ehull(
     crystal_system: str | None = None,
     formation_energy_per_atom: float | None = None,
     search: bool | None = None,
+    temperature: float | str | None = None,
+    atmosphere: str | dict[str, float] | None = None,
     model: str | None = None,
     relax: bool | None = None,
     follow_soft_modes: bool | None = None,
@@ -83,6 +86,7 @@ def predict_ehull(
 
     It gives the distance to the hull in eV/atom, the chance of being stable, and the decomposition
     products. With `search`, a formula is answered by the best `structure` that a search finds.
+    It is for 0 K, unless a `temperature` is given.
 
     >>> import hullcast
     >>> hullcast.predict_ehull("MnNiO2", formation_energy_per_atom=-1.55).energy_source

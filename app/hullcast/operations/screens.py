@@ -44,6 +44,8 @@ def screen(
     charge_neutral: bool | None = None,
     limit: int = 50,
     structures: int = 10,
+    temperature: float | str | None = None,
+    atmosphere: str | dict[str, float] | None = None,
 ) -> Screen:
     """Rank the compounds of a chemical system by their chance of being stable.
 

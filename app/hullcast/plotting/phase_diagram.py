@@ -29,7 +29,7 @@ _LABEL_OFFSETS = [
 def draw_phase_diagram(diagram: Diagram, image_format: ImageFormat) -> bytes:
     figure = new_figure(9, 7.2)
     axes = figure.add_axes((0.09, 0.08, 0.77, 0.84))
-    _frame(axes, diagram.elements)
+    _frame(axes, diagram.elements, "Gibbs" if diagram.conditions else "Formation")
     shown = sorted(diagram.candidates, key=lambda candidate: -candidate.hull_distance)
     x, y = _positions(shown).T
     distances, (lowest, highest) = [c.hull_distance for c in shown], _COLOUR_RANGE
@@ -44,13 +44,18 @@ def draw_phase_diagram(diagram: Diagram, image_format: ImageFormat) -> bytes:
     _draw_known_phases(axes, diagram)
     axes.legend(loc="upper left" if len(diagram.elements) > 2 else "lower left", frameon=False)
     caveats = [_CAVEATS[notice.code] for notice in diagram.warnings if notice.code in _CAVEATS]
-    axes.set_title("\n".join([diagram.system, *caveats[:1]]))
+    if diagram.outside:
+        caveats.append(
+            "The atmosphere also forms " + with_subscripts(", ".join(diagram.outside[:5]))
+        )
+    where = f" at {diagram.conditions.plain}" if diagram.conditions else ""
+    axes.set_title("\n".join([diagram.system + where, *caveats[:1]]))
     return image_of(figure, image_format)
 
 
-def _frame(axes: "Axes", elements: Sequence[str]) -> None:
+def _frame(axes: "Axes", elements: Sequence[str], energy: str) -> None:
     if len(elements) == 2:
-        axes.set(xlabel=f"Atomic fraction of {elements[1]}", ylabel="Formation energy, eV/atom")
+        axes.set(xlabel=f"Atomic fraction of {elements[1]}", ylabel=f"{energy} energy, eV/atom")
         axes.margins(0.08)
         return
     axes.fill(*_CORNERS.T, fill=False, edgecolor="black", linewidth=1)
@@ -61,7 +66,10 @@ def _frame(axes: "Axes", elements: Sequence[str]) -> None:
 def _positions(points: Sequence[Point]) -> np.ndarray:
     fractions = np.array([point.fractions for point in points])
     if fractions.shape[1] == 2:
-        return np.column_stack([fractions[:, 1], [p.formation_energy_per_atom for p in points]])
+        pairs = ((p.formation_energy_per_atom, p.gibbs_energy_per_atom) for p in points)
+        return np.column_stack(
+            [fractions[:, 1], [cold if hot is None else hot for cold, hot in pairs]]
+        )
     return np.asarray(fractions @ _CORNERS)
 
 

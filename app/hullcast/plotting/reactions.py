@@ -1,25 +1,22 @@
 """Plots of an interface's reactions, and of a stability window."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from hullcast.io.typography import with_subscripts
-from hullcast.plotting.figures import ImageFormat, image_of, new_figure
-from hullcast.prediction.results import Product
+from hullcast.plotting.figures import ImageFormat, axes_with_key, image_of
+from hullcast.plotting.oxygen_map import draw_oxygen_map
+from hullcast.prediction.results import Product, StatedConditions
+from hullcast.prediction.wording import conditions_in_words
 from hullcast.reactions.results import Reactant, Reactions, Window
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 _BLUE, _ORANGE = "#0072b2", "#d55e00"
-_KEY_LINE_INCHES = 0.2
 _OPEN_END = 1.0  # eV drawn past the last step
 
 
 def draw_reactions(answer: Reactions, image_format: ImageFormat) -> bytes:
     first, second = (with_subscripts(reactant.formula) for reactant in answer.reactants)
     key = [f"{r.energy_per_atom:.3f}   {_names(r.products)}" for r in answer.reactions]
-    axes = _axes_with_key(key, answer.reactants)
+    axes = axes_with_key(key, _note(answer.conditions, answer.reactants))
     points = [(r.fraction, r.energy_per_atom) for r in answer.reactions]
     axes.plot(*zip((0, 0), *points, (1, 0), strict=True), marker="o", color=_BLUE)
     for number, point in enumerate(points, 1):
@@ -34,9 +31,11 @@ def draw_reactions(answer: Reactions, image_format: ImageFormat) -> bytes:
 
 
 def draw_window(answer: Window, image_format: ImageFormat) -> bytes:
+    if answer.oxygen_map and answer.conditions:
+        return draw_oxygen_map(answer.formula, answer.oxygen_map, answer.conditions, image_format)
     formula, element = with_subscripts(answer.formula), answer.element
     key = [f"from {step.range[0]:.2f}   {_names(step.products)}" for step in answer.steps]
-    axes = _axes_with_key(key, [answer.material])
+    axes = axes_with_key(key, _note(answer.conditions, [answer.material]))
     edges = [step.range[0] for step in answer.steps]
     edges.append(edges[-1] + _OPEN_END)
     axes.stairs([s.uptake for s in answer.steps], edges, baseline=None, color=_BLUE, linewidth=2)
@@ -58,15 +57,8 @@ def draw_window(answer: Window, image_format: ImageFormat) -> bytes:
     return image_of(axes.get_figure(root=True), image_format)  # type: ignore[arg-type]
 
 
-def _axes_with_key(key: Sequence[str], materials: Sequence[Reactant]) -> "Axes":
-    """The products are listed below the plot, where long names can't overlap."""
-    lines = [f"{number}.  {text}" for number, text in enumerate(key, 1)]
-    lines += ["", " ".join(["At 0 K, with no entropy or kinetics.", *map(_caveat, materials)])]
-    below = 0.8 + _KEY_LINE_INCHES * len(lines)
-    figure = new_figure(8, height := 4.6 + below)
-    for row, line in enumerate(reversed(lines)):
-        figure.text(0.04, (0.15 + _KEY_LINE_INCHES * row) / height, line, fontsize=8.5)
-    return figure.add_axes((0.11, below / height, 0.85, 4.1 / height))
+def _note(conditions: StatedConditions | None, materials: Sequence[Reactant]) -> str:
+    return " ".join([conditions_in_words(conditions), *map(_caveat, materials)])
 
 
 def _caveat(material: Reactant) -> str:

@@ -16,6 +16,7 @@ from hullcast.core.symmetry import SYMMETRY_OF_SPACE_GROUP
 from hullcast.models.estimates import COVERAGE, Estimates, RelaxedCell
 from hullcast.models.flags import EFFECTS, Effect, have
 from hullcast.prediction.energies import estimate
+from hullcast.prediction.heating import Heating
 from hullcast.prediction.known import Known, known_of
 from hullcast.prediction.plans import Plan
 from hullcast.thermo.hull import ON_HULL, EnergySource, HullPoint
@@ -104,9 +105,14 @@ class Evaluation:
         is_exact = source == "computed" or (
             source != "predicted" and distances.uses_references[row]
         )
+        distance = float(distances.values[row])
+        if self.heating and chance >= (1 - COVERAGE) / 2:
+            distance = 0.0  # heat is less sure, so a chance within the interval leaves it open
+        elif self.heating:
+            distance -= min(self.hulls.leeways[row], 0)
         return verdict_of(
-            float(distances.values[row]),
-            None if is_exact else half_width,
+            distance,
+            None if is_exact and not self.heating else half_width,
             None if math.isnan(chance) else chance,
         )
 
@@ -115,7 +121,12 @@ class Evaluation:
         known = self.known[row]
         assert known.match
         if known.energy is None or np.isnan(hull := self.hulls.references[row]):
-            return known.match.energy_above_hull or 0.0
+            drop = (
+                float(self._cold_hulls.references[row] - self.hulls.references[row])
+                if self.heating
+                else 0.0
+            )
+            return (known.match.energy_above_hull or 0.0) + drop
         return float(known.energy - hull)
 
     @cached_property
@@ -172,14 +183,39 @@ class Evaluation:
 
     @cached_property
     def points(self) -> Sequence[HullPoint]:
-        """The references' hull at each composition. Empty without references."""
+        """The references' hull at each composition, at 0 K. Empty without references."""
         if not self.references.versions:
             return []
         compositions = [material.composition for material in self.materials]
         return self.references.hull.at(compositions, hide_own=self.hides_own_entry)
 
     @cached_property
+    def heating(self) -> Heating | None:
+        """None at 0 K."""
+        if (conditions := self.plan.conditions) is None:
+            return None
+        compositions = [material.composition for material in self.materials]
+        return Heating.of(compositions, self.energies.values, self.references, conditions)
+
+    def point_at(self, row: int) -> HullPoint:
+        """The references' hull there, at the plan's conditions."""
+        return (self.heating or self).points[row]
+
+    @cached_property
     def hulls(self) -> Hulls:
+        """At the plan's conditions, as the formation energies that would lie on them."""
+        cold = self._cold_hulls
+        if (heating := self.heating) is None:
+            return cold
+        return cold._replace(
+            references=heating.hull_energies,
+            learned=cold.learned - cold.references + heating.hull_energies,
+            half_widths=heating.half_widths,
+            leeways=heating.leeways,
+        )
+
+    @cached_property
+    def _cold_hulls(self) -> Hulls:
         references, has_entry = self.references, np.array([bool(k.entry) for k in self.known])
         on_references = np.full(len(self), np.nan)
         if network := self.plan.hull_network:
@@ -265,6 +301,8 @@ class Evaluation:
             if self.given is not None or (self.known[row].entry and not self.is_estimated[row])
             if len(self.materials[row].composition.numbers) > 1
         ]
+        if heating := self.heating:
+            return {row: max(heating.depths[row] - distances.values[row], 0.0) for row in rows}
         compositions = [self.materials[row].composition for row in rows]
         others = self.references.hull.at(compositions, hide_own=True) if rows else []
         return {row: max(p.energy - values[row], 0.0) for row, p in zip(rows, others, strict=True)}
@@ -295,20 +333,21 @@ class Evaluation:
         chance moves towards DFT's verdict by the chance of a match, which is returned too.
         """
         values, half_widths, chances = (column.copy() for column in distances[:3])
-        match_chances = np.zeros(len(self))
+        match_chances, shares, of_dft = np.zeros((3, len(self)))
         for row, known in enumerate(self.known if self.references.computed else ()):
             if known.match is None or not (self.plan.prefers_dft and self.is_estimated[row]):
                 continue
-            distance = self.dft_distance(row)
+            distance = of_dft[row] = self.dft_distance(row)
             if self.sources[row] == "computed":
-                values[row], half_widths[row], share = distance, 0.0, 1.0
+                values[row], half_widths[row], shares[row] = distance, 0.0, 1.0
             else:
                 # Errors fall off about exponentially.
                 miss, scale = abs(values[row] - distance), half_widths[row] / -np.log(1 - COVERAGE)
                 density = np.exp(-miss / scale) / (2 * scale)
-                share = match_chances[row] = density / (density + _OTHER_STRUCTURES)
-                half_widths[row] = max(half_widths[row], miss * (share > 1 - COVERAGE))
-            chances[row] += share * (is_within_threshold(distance) - chances[row])
+                shares[row] = match_chances[row] = density / (density + _OTHER_STRUCTURES)
+                half_widths[row] = max(half_widths[row], miss * (shares[row] > 1 - COVERAGE))
+        if shares.any():
+            chances += shares * (self.hulls.exact_chances(of_dft) - chances)
         answered = distances._replace(values=values, half_widths=half_widths, chances=chances)
         return answered, match_chances
 
@@ -342,7 +381,8 @@ class Evaluation:
     def _is_on_another_scale(self) -> Mask:
         if (given := self.given) is None:
             return np.zeros(len(self), dtype=bool)
-        is_deep = given < np.fmin(self.hulls.references, self.hulls.learned) - _SUSPECT_DEPTH
+        cold = self._cold_hulls
+        is_deep = given < np.fmin(cold.references, cold.learned) - _SUSPECT_DEPTH
         if (estimates := self.estimates) is None:
             return is_deep
         tolerance = np.maximum(_SUSPECT_HALF_WIDTHS * estimates.half_widths(), _SUSPECT_DIFFERENCE)

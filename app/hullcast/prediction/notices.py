@@ -7,6 +7,7 @@ from hullcast.core.errors import Notice, WarningCode
 from hullcast.prediction.evaluation import Evaluation
 from hullcast.prediction.known import Known
 from hullcast.thermo.hull import Phase
+from hullcast.thermo.references import References
 from hullcast.thermo.stability import CHANCE_GRADES, is_within_threshold
 
 # These are about the cell, and so hold whatever the source of its energy.
@@ -22,6 +23,23 @@ _UNSETTLED = Notice(
     message="The formula alone leaves it open, and the chance is that of any guess like it. A "
     "structure search would settle it: send `search` as true, or add --search.",
 )
+_EQUILIBRIUM_ONLY = Notice(
+    code="equilibrium_only",
+    message="At a temperature, this is the equilibrium of perfect solids and gases. Melting, "
+    "evaporation, vacancies, mixing and kinetics are left out, and polymorphs keep their order.",
+)
+_NO_LIST = Notice(
+    code="reference_gap",
+    message="Without the list of computed phases, the hull at a temperature lacks phases such as "
+    "Fe3O4. Run `hullcast references fetch`.",
+)
+_UNANCHORED = Notice(
+    code="unanchored",
+    message="No measured compound has its oxidation states, so its Gibbs energy is less sure, and "
+    "the interval is wider.",
+)
+# Where this share of its atoms is unanchored, that is a large part of a compound's interval.
+_UNANCHORED_SHARE = 0.05
 
 
 def stability_notices(table: Evaluation, row: int) -> Iterator[Notice]:
@@ -34,8 +52,10 @@ def stability_notices(table: Evaluation, row: int) -> Iterator[Notice]:
         if rows[row]:
             yield Notice(code=code, message=_flag_message(table, row, code))
     yield from hull_notices(table, row)
+    if table.heating and table.heating.unanchored[row] > _UNANCHORED_SHARE:
+        yield _UNANCHORED
     if table.sources[row] == "predicted":
-        yield from _match_notices(table, row)
+        yield from () if table.heating else _match_notices(table, row)
         yield from _doubt_notices(table, row)
 
 
@@ -61,7 +81,14 @@ def hull_notices(table: Evaluation, row: int) -> Iterator[Notice]:
     elif not references.is_amended and references.leaves_out(composition):
         yield from suspect_notices([Phase(composition, 0.0)])
     if table.distances.uses_references[row]:
-        yield from estimate_notices([p for p, _ in table.points[row].products if p.half_width])
+        yield from estimate_notices([p for p, _ in table.point_at(row).products if p.half_width])
+    if table.heating:
+        yield from heat_notices(references)
+
+
+def heat_notices(references: References) -> list[Notice]:
+    """What holds for every answer at a temperature."""
+    return [_EQUILIBRIUM_ONLY] if references.is_amended else [_EQUILIBRIUM_ONLY, _NO_LIST]
 
 
 def dft_notices(known: Known, low: float, high: float) -> Iterator[Notice]:

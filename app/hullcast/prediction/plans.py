@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from hullcast.core.composition import Composition
+from hullcast.core.conditions import Conditions
 from hullcast.core.elements import WITH_STAND_INS
 from hullcast.core.errors import InputError, Notice, check_limit
 from hullcast.core.limits import NEQUIX_ATOMS, NEQUIX_BONDS, SOFT_MODE_ATOMS
@@ -64,6 +65,8 @@ class Plan:
     soft_mode_work: int = 0
     # For a formula that is to get a structure search: the plan for the cells that it finds.
     search: "Plan | None" = None
+    # The temperature and atmosphere of the hull. None means 0 K.
+    conditions: Conditions | None = None
 
     @classmethod
     def of(cls, model: Model, *, relax: bool = True) -> "Plan":
@@ -81,7 +84,7 @@ class Plan:
     def fingerprint(self) -> str:
         """Changes whenever the answers could."""
         parts = (getattr(self, name) for name in self.__dataclass_fields__)
-        return " ".join(p.fingerprint if isinstance(p, Model | Plan) else str(p) for p in parts)
+        return " ".join(p.fingerprint if isinstance(p, Model | Plan) else repr(p) for p in parts)
 
     def basis_of(self, material: Material) -> Basis:
         """The most detailed part of the material that this plan uses."""

@@ -3,13 +3,17 @@
 import json
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from http import HTTPStatus
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from hullcast.core.composition import Composition
+from hullcast.core.conditions import Conditions
 from hullcast.core.errors import ErrorCode, InputError, Notice
 from hullcast.core.material import Crystal
+from hullcast.io.formulas.grammar import count_atoms
 from hullcast.io.items import Source
 from hullcast.io.spreadsheet import Tabular, headings_of
 from hullcast.io.structures.poscar import list_poscar
@@ -17,7 +21,7 @@ from hullcast.io.structures.sites import in_reduced_cell
 from hullcast.io.structures.writers import as_in_poscar, write_poscar
 from hullcast.models.cards import Basis, Card
 from hullcast.models.flags import EFFECTS, Effect
-from hullcast.thermo.hull import EnergySource, HullPoint
+from hullcast.thermo.hull import EnergySource, HullPoint, Phase
 from hullcast.thermo.stability import HullMethod, Verdict
 
 if TYPE_CHECKING:
@@ -46,7 +50,7 @@ _KEPT_CRYSTAL = "_crystal"
 _ECHOED_COLUMNS = ("formula", "space_group")
 
 
-def _unless_null(description: str, **options: Any) -> Any:
+def unless_null(description: str, **options: Any) -> Any:
     """A field that is left out of the JSON where it is null."""
     return Field(None, description=description, exclude_if=lambda value: value is None, **options)
 
@@ -73,7 +77,7 @@ class Result(BaseModel):
 class RowResult(Result):
     """The result for one item, which makes one row of a table."""
 
-    source: Source | None = _unless_null("The file, and the block or row in it, of the input")
+    source: Source | None = unless_null("The file, and the block or row in it, of the input")
     # The caller's own values by heading, where the item was a row of a table.
     columns: Mapping[Any, object] = Field(default={}, exclude=True, repr=False)
 
@@ -170,6 +174,39 @@ class Version(Result):
         return [cls(name=name, version=version) for name, version in versions.items()]
 
 
+class StatedConditions(Result):
+    """The temperature and the atmosphere that an answer is for."""
+
+    temperature: float = Field(description="In K")
+    atmosphere: str | dict[str, float] | None = Field(
+        description="Its name, or its gases' pressures in bar. Null is a closed vessel"
+    )
+    pressures: dict[str, float] = Field(description="In bar, the gases that come and go freely")
+
+    @classmethod
+    @lru_cache(maxsize=64)
+    def of(cls, conditions: Conditions | None) -> Self | None:
+        if conditions is None:
+            return None
+        temperature, name, supplied = conditions
+        atmosphere = dict(supplied) if name == "given" else name
+        return cls(temperature=temperature, atmosphere=atmosphere, pressures=dict(supplied))
+
+    @property
+    def plain(self) -> Conditions:
+        name = "given" if isinstance(self.atmosphere, dict) else self.atmosphere
+        return Conditions(self.temperature, name, tuple(self.pressures.items()))
+
+    def columns(self) -> TableRow:
+        gases = ",".join(f"{gas}={bar:g}" for gas, bar in self.pressures.items())
+        name = gases if isinstance(self.atmosphere, dict) else self.atmosphere
+        return {"temperature": self.temperature, "atmosphere": name}
+
+
+def conditions_field() -> Any:
+    return unless_null("The temperature and the atmosphere. Left out at 0 K")
+
+
 class Relaxation(Result):
     """How the cell got from the one that was given to the one that the answer is for."""
 
@@ -179,7 +216,7 @@ class Relaxation(Result):
     volume_change: float = Field(description="The relative change in volume: -0.11 is 11% less")
     space_group: int | None = Field(description="The relaxed cell's space group number")
     space_group_symbol: str | None
-    soft_mode_gain: float | None = _unless_null(
+    soft_mode_gain: float | None = unless_null(
         "How far following soft modes lowered the energy, in eV/atom. 0 means that no mode which "
         "was tried gained over 0.005, and not that none was soft"
     )
@@ -221,7 +258,7 @@ class Prediction(RowResult):
     )
     model: Version | None = Field(description="The model that predicted the energy, if one did")
     warnings: list[Notice]
-    relaxation: Relaxation | None = _unless_null("How the cell changed, where it was relaxed")
+    relaxation: Relaxation | None = unless_null("How the cell changed, where it was relaxed")
     dft_formation_energy_per_atom: float | None = Field(
         default=None,
         description="DFT's lowest value for this formula and symmetry, in eV/atom. Null where none "
@@ -282,18 +319,22 @@ class Product(Result):
     fraction: float = Field(description="The share of the mixture's atoms that are in this phase")
     formation_energy_per_atom: float = Field(description="In eV/atom")
     estimated: bool = Field(default=False, description="True if its energy is not DFT's own")
+    gibbs_energy_per_atom: float | None = unless_null("Of formation in eV/atom, at a temperature")
 
     @classmethod
     def all_of(cls, point: HullPoint) -> list[Self]:
-        """The phases at a point of the hull, the largest share first."""
+        """The phases at a point of the hull, the largest share first. No gas that was taken up."""
+        made = [(phase, share) for phase, share in point.products if share > 0]
+        atoms = sum(share for _, share in made)
         return [
             cls(
                 formula=phase.composition.as_written,
-                fraction=round(share, 9),
+                fraction=round(share / atoms, 9),
                 formation_energy_per_atom=round(phase.formation_energy, 9),
                 estimated=phase.is_estimated,
+                gibbs_energy_per_atom=phase.gibbs_energy and round(phase.gibbs_energy, 9),
             )
-            for phase, share in sorted(point.products, key=lambda product: -round(product[1], 9))
+            for phase, share in sorted(made, key=lambda product: -round(product[1], 9))
         ]
 
 
@@ -316,7 +357,8 @@ class Stability(Prediction):
     energy_above_hull: float = Field(description="The hull distance in eV/atom, or 0 if negative")
     hull_distance: float = Field(description="In eV/atom above the hull, and negative below it")
     hull_distance_interval: Interval | None = Field(
-        description="The hull distance's 90% interval in eV/atom. Null unless predicted"
+        description="The hull distance's 90% interval in eV/atom. Null unless predicted, or at a "
+        "temperature"
     )
     hull_method: HullMethod = Field(
         description="`convex-hull` is built from DFT's phases, and `learned` is a model's estimate"
@@ -335,20 +377,32 @@ class Stability(Prediction):
         description="In eV/atom, how far a compound that DFT or a given energy shows to be stable "
         "lies below the hull of all other compositions",
     )
-    predicted_formation_energy_per_atom: float | None = _unless_null(
+    predicted_formation_energy_per_atom: float | None = unless_null(
         "The model's energy in eV/atom, where the caller gave one of their own"
     )
-    entropy_temperature: float | None = _unless_null(
+    entropy_temperature: float | None = unless_null(
         "For a disordered structure: the temperature in K at which ideal mixing entropy would "
         "bring it down to the hull"
     )
-    structure: "PredictedStructure | None" = _unless_null(
+    conditions: StatedConditions | None = conditions_field()
+    gibbs_energy_per_atom: float | None = unless_null(
+        "At a temperature: the Gibbs energy of formation in eV/atom, from the elements at 1 bar"
+    )
+    gibbs_energy_interval: Interval | None = unless_null("Its 90% interval in eV/atom")
+    structure: "PredictedStructure | None" = unless_null(
         "The best structure that a search found. The answer is for it where `basis` is `structure`"
     )
 
     @property
     def cell(self) -> "RelaxedStructure | None":
         return self.structure
+
+    @property
+    def phase(self) -> Phase:
+        """As it would compete on a hull."""
+        composition = Composition.of(count_atoms(self.formula), self.formula)
+        energies = self.formation_energy_per_atom, self.energy_source
+        return Phase(composition, *energies, gibbs_energy=self.gibbs_energy_per_atom)
 
     @property
     def is_usable(self) -> bool:
@@ -363,8 +417,10 @@ class Stability(Prediction):
 
     def _values(self) -> TableRow:
         low, high = self.hull_distance_interval or (None, None)
-        optional = ("predicted_formation_energy_per_atom", "entropy_temperature")
+        optional: tuple[str, ...] = ("predicted_formation_energy_per_atom", "entropy_temperature")
+        optional += ("gibbs_energy_per_atom",)
         return super()._values() | {
+            **(self.conditions.columns() if self.conditions else {}),
             **self._pick("verdict", "energy_source", "energy_above_hull", "hull_distance"),
             "hull_distance_low": low,
             "hull_distance_high": high,
@@ -388,12 +444,12 @@ class RelaxedStructure(Stability):
     relaxation: Relaxation
     cif: str = Field(description="The relaxed cell, as the text of a CIF", repr=False)
     poscar: str = Field(description="The same cell, for VASP", repr=False)
-    orderings: "list[RelaxedStructure] | None" = _unless_null(
+    orderings: "list[RelaxedStructure] | None" = unless_null(
         "For a disordered structure: its relaxed random orderings, lowest first. The `cif` and "
         "`poscar` are the first one's, and the energy is the mean of all",
         repr=False,
     )
-    shared_sites: list[list[str]] | None = _unless_null(
+    shared_sites: list[list[str]] | None = unless_null(
         "For a disordered structure: each set of elements, or vacancies, that share sites"
     )
 
@@ -521,4 +577,4 @@ def sortable_chance(chance: float | None) -> float:
 
 
 def interval(centre: float, half_width: float) -> Interval:
-    return round(centre - half_width, 6), round(centre + half_width, 6)
+    return round(float(centre - half_width), 6), round(float(centre + half_width), 6)

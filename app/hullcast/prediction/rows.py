@@ -14,6 +14,7 @@ from hullcast.prediction.results import (
     ReferenceEntry,
     Relaxation,
     RelaxedStructure,
+    StatedConditions,
     Version,
     interval,
 )
@@ -66,7 +67,7 @@ def stability_fields(table: Evaluation, row: int) -> Fields:
         "hull_method": "convex-hull" if is_convex else "learned",
         "hull_model": None if is_convex else Version.of(hull_model.card),
         "probability_stable": chance,
-        "decomposition": Product.all_of(table.points[row]) if uses_references else None,
+        "decomposition": Product.all_of(table.point_at(row)) if uses_references else None,
         "reference_sets": Version.of_sets(sets),
     }
     if row in table.margins and chance:
@@ -78,7 +79,19 @@ def stability_fields(table: Evaluation, row: int) -> Fields:
         fields |= {"formation_energy_interval": bounds, "model": Version.of(estimates.card)}
         if all(notice.code != "differs_from_dft" for notice in notices):
             notices += dft_notices(table.known[row], *bounds)
-    if source == "predicted":
+    if heating := table.heating:
+        gibbs, width = heating.gibbs_energies[row], table.energies.half_widths[row]
+        fields |= {
+            "conditions": StatedConditions.of(table.plan.conditions),
+            "gibbs_energy_per_atom": _tidy(gibbs),
+            "gibbs_energy_interval": interval(
+                gibbs, math.hypot(width, heating.gibbs_half_widths[row])
+            ),
+            "hull_distance_interval": interval(
+                distance, math.hypot(distances.half_widths[row], heating.half_widths[row])
+            ),
+        }
+    elif source == "predicted":
         fields["hull_distance_interval"] = interval(distance, distances.half_widths[row])
     return fields
 

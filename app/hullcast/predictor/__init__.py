@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hullcast.io.objects import MaterialLike, as_list, system_of
-from hullcast.io.requests import ScreenRequest, validated
+from hullcast.io.requests import ScreenRequest, conditions_of, request_from
 from hullcast.io.systems import read_system
 from hullcast.models.potentials import PotentialModel
 from hullcast.models.registry import POTENTIAL_MODEL
@@ -14,7 +14,7 @@ from hullcast.operations.catalogue import Operations
 from hullcast.operations.reactions import stability_of
 from hullcast.prediction.plans import check_installed, unsuitable
 from hullcast.prediction.results import Stability
-from hullcast.reactions.diagrams import phase_diagram
+from hullcast.reactions.reactants import phase_diagram
 from hullcast.runtime import open_models
 from hullcast.settings import read_settings
 from hullcast.thermo.own_references import ReferencesLike, read_references
@@ -32,7 +32,8 @@ class Predictor(Operations):
         models: A folder that `hullcast-train` wrote. By default, the one in the settings.
         references: A CSV file, a DataFrame, a mapping of formulas to formation energies in
             eV/atom, a vasprun.xml, a folder of those, or a computed entry. A list of them may hold
-            the file of computed phases too. Without any, the hull is learned.
+            the files of computed phases and of measured Gibbs energies. Without any, the hull is
+            learned.
         same_scale: Vouches for energies that differ from the expected ones.
 
     >>> predictor = Predictor(references={"MgO": -3.05})
@@ -60,15 +61,20 @@ class Predictor(Operations):
         self,
         system: str | Iterable[object],
         candidates: "Iterable[MaterialLike | Stability] | MaterialLike | Stability" = (),
+        *,
+        temperature: float | str | None = None,
+        atmosphere: str | dict[str, float] | None = None,
     ) -> "PhaseDiagram":
         """Give a system's reference phases and any candidates as pymatgen's `PhaseDiagram`.
 
-        Its energies are formation energies in eV. Each entry's `attribute` has its `formula` and
-        its `energy_source`.
+        Its energies are formation energies in eV, or Gibbs energies at a temperature. Each entry's
+        `attribute` has its `formula` and its `energy_source`.
 
         Args:
             system: 2 to 6 elements, such as Mn-Ni-O.
             candidates: Materials to add, or earlier answers for them.
+            temperature: In kelvin, from 300 to 2000.
+            atmosphere: One that supplies a gas gives a `GrandPotentialPhaseDiagram`.
 
         >>> import hullcast
         >>> own = {"formula": "MgO2", "formation_energy_per_atom": -2.1}
@@ -76,10 +82,11 @@ class Predictor(Operations):
         >>> sorted(entry.name for entry in diagram.stable_entries)
         ['Mg', 'MgO', 'MgO2', 'O2']
         """
-        numbers = read_system(validated(ScreenRequest, {"system": system_of(system)}).system)
+        request = request_from(ScreenRequest, locals(), system=system_of(system))
+        numbers, conditions = read_system(request.system), conditions_of(request)
         listed = [candidates] if isinstance(candidates, Stability) else as_list(candidates)
-        answers = [stability_of(self, material) for material in listed]
-        return phase_diagram(self.hull_references(), numbers, answers)
+        answers = [stability_of(self, material, conditions) for material in listed]
+        return phase_diagram(self.hull_references(), numbers, answers, conditions)
 
     def calculator(self, model: str = POTENTIAL_MODEL) -> "Calculator":
         """Give a potential as an ASE calculator, with uncorrected PBE(+U) total energies in eV.

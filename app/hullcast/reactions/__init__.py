@@ -1,1 +1,1 @@
-"""What materials do together, at 0 K: reactions and stability windows, by pymatgen."""
+"""What materials do together: reactions, stability windows, and routes to a target."""

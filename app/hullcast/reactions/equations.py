@@ -4,11 +4,25 @@ from collections.abc import Sequence
 from fractions import Fraction
 from math import lcm
 
+from hullcast.io.formulas.grammar import count_atoms
+from hullcast.thermo.hull import Phase
+
 # A formula, and how many of its formula units.
 Term = tuple[str, float]
 
 _LARGEST_MULTIPLE = 60
 _NEGLIGIBLE = 1e-7
+
+
+def atoms_in(formula: str) -> float:
+    return float(sum(count_atoms(formula).values()))
+
+
+def balanced(used: Sequence[Term], made: Sequence[tuple[Phase, float]], *, whole: bool) -> str:
+    """From the atoms in each phase that is `made`, which are negative for a gas taken up."""
+    ordered = sorted(made, key=lambda product: -round(product[1], 9))
+    terms = [(name := p.composition.as_written, atoms / atoms_in(name)) for p, atoms in ordered]
+    return equation([*used, *((formula, -units) for formula, units in terms)], terms, whole=whole)
 
 
 def equation(left: Sequence[Term], right: Sequence[Term], *, whole: bool) -> str:

@@ -33,8 +33,8 @@ def of_body(operation: Operation, body: Request, limits: Limits) -> dict[str, An
     elif len(operation.materials) > 1:  # one list, which has a material for each parameter
         (listed,) = fields.values()
         lists = [[material] for material in listed]
-    else:
-        lists = [[fields]] * len(operation.materials)
+    else:  # a field of the parameter's name, or else the fields are the material's own
+        lists = [[fields.get(name, fields)] for name in operation.materials]
     return options | dict(zip(operation.materials, map(_listed, lists), strict=True))
 
 

@@ -2,20 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from copy import copy
 from functools import cache
 from itertools import chain, combinations, islice
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from math import hypot, sqrt
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pymatgen.core
 
+from hullcast.core.arrays import Floats, Integers
 from hullcast.core.composition import Composition, element_lists
 from hullcast.core.elements import SYMBOLS
 from hullcast.io.formulas.grammar import count_atoms
 from hullcast.thermo.simplex import lowest_mixtures
-
-if TYPE_CHECKING:
-    from pymatgen.analysis.phase_diagram import PhaseDiagram
 
 # Compounds within this distance of the hull, in eV/atom, count as stable.
 STABILITY_THRESHOLD = 0.025
@@ -26,8 +26,11 @@ EnergySource = Literal["predicted", "given", "reference", "computed"]
 # An estimated phase is one that belongs on the hull, and whose DFT energy is not at hand.
 PhaseSource = EnergySource | Literal["estimated"]
 ESTIMATED: tuple[PhaseSource, ...] = ("estimated", "predicted")
+RowsBySystem = dict[tuple[int, ...], list[int]]
 
 _ENTRIES_AT_ONCE = 200_000
+# Between the errors of the Gibbs energies in one reaction. benchmarks/gibbs.py fits it.
+_CORRELATION = 0.7
 
 
 class Phase(NamedTuple):
@@ -38,6 +41,17 @@ class Phase(NamedTuple):
     source: PhaseSource = "reference"
     # Half of the 90% interval, where a model estimated the energy.
     half_width: float = 0.0
+    # At a temperature: its Gibbs energy of formation, and the half-width that heat adds.
+    gibbs_energy: float | None = None
+    gibbs_half_width: float = 0.0
+
+    @property
+    def energy(self) -> float:
+        """The one that it competes with."""
+        return self.formation_energy if self.gibbs_energy is None else self.gibbs_energy
+
+    def heated(self, gibbs_energy: float, half_width: float) -> "Phase":
+        return Phase(*self[:4], gibbs_energy, half_width)
 
     @property
     def is_estimated(self) -> bool:
@@ -49,6 +63,7 @@ class HullPoint(NamedTuple):
 
     energy: float
     products: list[tuple[Phase, float]]
+    potentials: list[float]  # in eV, the chemical potential of each of its elements
 
 
 class Hull:
@@ -59,32 +74,47 @@ class Hull:
     -1.5
     """
 
+    # The phases that come and go without limit. Only an `OpenHull` has any.
+    reservoirs: tuple[Phase, ...] = ()
+
     def __init__(self, phases: Iterable[Phase]) -> None:
         elements = [Phase(Composition.of({z: 1}), 0.0) for z in SYMBOLS]
         lowest = {phase.composition: phase for phase in elements}
         for phase in phases:
             known = lowest.setdefault(phase.composition, phase)
-            if phase.formation_energy <= known.formation_energy:
+            if phase.energy <= known.energy:
                 lowest[phase.composition] = phase
         # Elements come first, in order, as `lowest_mixtures` needs them to.
         self._phases = list(lowest.values())
         self._rows = {composition: row for row, composition in enumerate(lowest)}
-        self._energies = np.array([phase.formation_energy for phase in self._phases])
+        self._energies = np.array([phase.energy for phase in self._phases])
+        self._gibbs_half_widths: Floats | None = None
         self._numbers, self._fractions = element_lists(list(lowest))
-        self._compounds: dict[tuple[int, ...], list[int]] = defaultdict(list)
+        self._compounds: RowsBySystem = defaultdict(list)
         for row, composition in islice(enumerate(lowest), len(elements), None):
             self._compounds[composition.numbers].append(row)
+        # An `OpenHull` groups them anew for its open elements. Every copy shares that work.
+        self._regrouped: dict[tuple[int, ...], RowsBySystem] = {}
 
     def __contains__(self, composition: Composition) -> bool:
         return composition in self._rows
 
+    def __iter__(self) -> Iterator[Phase]:
+        return map(self._phase, range(len(self._phases)))
+
+    def heated(self, gibbs_energies: Floats, half_widths: Floats) -> "Hull":
+        """The same phases with these Gibbs energies, which are in the order of iteration."""
+        hull = copy(self)
+        hull._energies, hull._gibbs_half_widths = gibbs_energies, half_widths
+        return hull
+
     def phase_of(self, composition: Composition) -> Phase | None:
         row = self._rows.get(composition)
-        return None if row is None else self._phases[row]
+        return None if row is None else self._phase(row)
 
     def phases_in(self, system: Collection[int]) -> list[Phase]:
         """Every phase made only of these elements."""
-        return [self._phases[row] for row in self._rows_in(sorted(system))]
+        return list(map(self._phase, self._rows_in(sorted(system))))
 
     def has_compounds_in(self, system: Collection[int]) -> bool:
         return len(self._rows_in(sorted(system))) > len(system)
@@ -93,41 +123,34 @@ class Hull:
         """A hull with the `found` phases too. To stay small, it covers only these systems."""
         systems = list(dict.fromkeys(systems))
         return Hull(
-            hull._phases[row]
+            hull._phase(row)
             for hull in (found, self)
             for row in sorted({row for system in systems for row in hull._rows_in(system)})
         )
 
-    def phase_diagram(self, system: Collection[int], added: Iterable[Phase] = ()) -> "PhaseDiagram":
-        """Energies are formation energies. An entry's `attribute` has its formula and source."""
-        from pymatgen.analysis.phase_diagram import PDEntry, PhaseDiagram  # slow to import
-
-        entries = []
-        for phase in (*self.phases_in(system), *added):
-            unit = formula_unit(formula := phase.composition.as_written)
-            attribute = {"formula": formula, "energy_source": phase.source}
-            entries.append(PDEntry(unit, phase.formation_energy * unit.num_atoms, None, attribute))
-        return PhaseDiagram(entries)
-
     def at(self, compositions: Sequence[Composition], *, hide_own: bool = False) -> list[HullPoint]:
         """The hull at each composition. `hide_own` leaves out any compound of that composition."""
-        rows_in = cache(self._rows_in)
+        return self._lowest(compositions, compositions if hide_own else [None] * len(compositions))
+
+    def _lowest(
+        self, targets: Sequence[Composition], hidden: Sequence[Composition | None]
+    ) -> list[HullPoint]:
+        choices = cache(self._choices)
         # Problems of like size are solved together, whatever their systems.
         groups: dict[tuple[int, int], dict[int, list[int]]] = defaultdict(dict)
-        for position, composition in enumerate(compositions):
-            rows = rows_in(composition.numbers)
-            if hide_own and len(composition.numbers) > 1:
-                own = self._rows.get(composition)
-                rows = [row for row in rows if row != own]
-            groups[len(composition.numbers), len(rows).bit_length()][position] = rows
+        for position, (target, own) in enumerate(zip(targets, hidden, strict=True)):
+            rows = choices(target.numbers)
+            if own and len(own.numbers) > 1 and (own_row := self._rows.get(own)):
+                rows = [row for row in rows if row != own_row]
+            groups[len(target.numbers), len(rows).bit_length()][position] = rows
 
         points: dict[int, HullPoint] = {}
         for (elements, bits), group in groups.items():
             remaining = iter(group)
             while part := list(islice(remaining, max(1, _ENTRIES_AT_ONCE // (elements << bits)))):
-                solved = self._solve([compositions[p] for p in part], [group[p] for p in part])
+                solved = self._solve([targets[p] for p in part], [group[p] for p in part])
                 points.update(zip(part, solved, strict=True))
-        return [points[position] for position in range(len(compositions))]
+        return [points[position] for position in range(len(targets))]
 
     def _solve(self, targets: list[Composition], choices: list[list[int]]) -> Iterator[HullPoint]:
         # Padding repeats an element, which changes no hull.
@@ -135,29 +158,62 @@ class Hull:
         rows = np.array([choice + choice[:1] * (width - len(choice)) for choice in choices])
         systems, fractions = element_lists(targets)
         phases = np.zeros((*rows.shape, systems.shape[1]))
-        for slot in range(min(systems.shape[1], self._numbers.shape[1])):
-            is_element = self._numbers[rows, slot, None] == systems[:, None]
-            phases += is_element * self._fractions[rows, slot, None]
-        mixtures = lowest_mixtures(phases, self._energies[rows], fractions)
-        for energy, members, shares in zip(
+        for slot in range(self._numbers.shape[1]):
+            if not (numbers := self._numbers[rows, slot, None]).any():
+                break
+            phases += (numbers == systems[:, None]) * self._fractions[rows, slot, None]
+        mixtures = lowest_mixtures(phases, self._costs(rows), fractions)
+        for energy, members, shares, potentials in zip(
             mixtures.energies.tolist(),
             np.take_along_axis(rows, mixtures.phases, axis=1).tolist(),
             mixtures.shares.tolist(),
+            mixtures.potentials.tolist(),
             strict=True,
         ):
-            products = [(self._phases[m], s) for m, s in zip(members, shares, strict=True) if s]
-            yield HullPoint(energy, products)
+            products = [(self._phase(m), s) for m, s in zip(members, shares, strict=True) if s]
+            yield HullPoint(energy, products, potentials)
+
+    def _choices(self, system: tuple[int, ...]) -> list[int]:
+        """The rows that a composition of this system may turn into."""
+        return self._rows_in(system)
+
+    def _costs(self, rows: Integers) -> Floats:
+        return self._energies[rows]
+
+    def _phase(self, row: int) -> Phase:
+        if (half_widths := self._gibbs_half_widths) is None:
+            return self._phases[row]
+        return self._phases[row].heated(float(self._energies[row]), float(half_widths[row]))
 
     def _rows_in(self, system: Sequence[int]) -> list[int]:
         """The elements of a sorted system, then its compounds."""
-        subsystems: Iterable[tuple[int, ...]]
-        if 2 ** len(system) < len(self._compounds):
-            sizes = range(2, len(system) + 1)
-            subsystems = chain.from_iterable(combinations(system, size) for size in sizes)
-        else:
-            subsystems = filter(set(system).issuperset, self._compounds)
-        compounds = chain.from_iterable(self._compounds.get(s, ()) for s in subsystems)
-        return [*(z - 1 for z in system), *sorted(compounds)]
+        return rows_within(system, self._compounds)
+
+
+def rows_within(system: Sequence[int], rows: RowsBySystem) -> list[int]:
+    """The rows of a sorted system's elements, then those of it and of its subsystems."""
+    subsystems: Iterable[tuple[int, ...]]
+    if 2 ** len(system) < len(rows):
+        sizes = range(1, len(system) + 1)
+        subsystems = chain.from_iterable(combinations(system, size) for size in sizes)
+    else:
+        subsystems = filter(set(system).issuperset, rows)
+    return [
+        *(z - 1 for z in system),
+        *sorted(chain.from_iterable(filter(None, map(rows.get, subsystems)))),
+    ]
+
+
+def combined_half_width(
+    terms: Iterable[tuple[Phase, float]], correlation: float = _CORRELATION
+) -> float:
+    """Of the 90% interval of a sum of Gibbs energies, each times its atoms. A reactant's atoms are
+    negative, so that what the two sides' errors have in common cancels."""
+    errors: dict[Composition, float] = defaultdict(float)
+    for phase, atoms in terms:
+        errors[phase.composition] += atoms * hypot(phase.half_width, phase.gibbs_half_width)
+    apart, together = hypot(*errors.values()), sum(errors.values())
+    return sqrt((1 - correlation) * apart**2 + correlation * together**2)
 
 
 def formula_unit(formula: str) -> pymatgen.core.Composition:

@@ -6,9 +6,13 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from hullcast.core.composition import Composition
+from hullcast.core.conditions import Conditions
+from hullcast.core.errors import InputError
 from hullcast.models.networks import CompositionNetwork
 from hullcast.thermo import public_phases
+from hullcast.thermo.anchors import measured_solids
 from hullcast.thermo.computed_phases import ComputedPhases
+from hullcast.thermo.gibbs import GibbsModel
 from hullcast.thermo.hull import ON_HULL, Hull, HullPoint, Phase
 from hullcast.thermo.measured import MeasuredTable
 from hullcast.thermo.saved_amendments import saved_amendments
@@ -16,6 +20,9 @@ from hullcast.thermo.saved_amendments import saved_amendments
 # A set with this many phases, and this many pure elements, is a whole database's stable phases.
 _DATABASE_PHASES = 20_000
 _DATABASE_ELEMENTS = 80
+# In eV/atom. A computed phase that lies higher is not the solid that was measured.
+_MEASURED_POLYMORPH = 0.1
+_MEASURED = "table of measured Gibbs energies"
 
 
 class SetEntry(NamedTuple):
@@ -24,7 +31,7 @@ class SetEntry(NamedTuple):
 
 
 class References:
-    """All sets at one moment, with any list of computed phases.
+    """All sets at one moment, with any list of computed phases and table of measurements.
 
     The `model` helps to place the list's stable phases on the hull. `fault` says why there are no
     sets, where they could not be read.
@@ -58,7 +65,8 @@ class References:
 
     @property
     def fingerprint(self) -> str:
-        return f"{self.versions} {self.computed and self.computed.version} {self.fault}"
+        lists = [None if one is None else one.version for one in (self.computed, self.measured)]
+        return f"{self.versions} {lists} {self.fault}"
 
     def entry(self, composition: Composition) -> SetEntry | None:
         """The lowest phase at this composition."""
@@ -81,6 +89,33 @@ class References:
             and energy <= self._table_hull.at([c])[0].energy + ON_HULL
         }
         return Hull([*(p for p in self._published_phases() if p.composition not in replaced), *own])
+
+    def hull_at(self, conditions: Conditions | None) -> Hull:
+        """The same hull with Gibbs energies, and open to the atmosphere. None means 0 K."""
+        return self.gibbs.hull_at(conditions) if conditions else self.hull
+
+    def heated(self, phases: Sequence[Phase], conditions: Conditions | None) -> list[Phase]:
+        """The phases as they would compete on that hull."""
+        return self.gibbs.heated(phases, conditions) if conditions and phases else list(phases)
+
+    @cached_property
+    def gibbs(self) -> GibbsModel:
+        """Raises `InputError` without the public table or the measured one."""
+        if self.measured is None or self.published_name is None:
+            lacking = "Materials Project's phases" if self.published_name is None else _MEASURED
+            remedy = "Run `hullcast references fetch`, or give that file to `references import`."
+            detail = f"A temperature needs the {lacking}. {self.fault or remedy}"
+            raise InputError("missing_references", detail)
+        rows = list(self.measured.rows())
+        compositions = [composition for composition, *_ in rows]
+        dft = {c: phase for c in compositions if (phase := self.hull.phase_of(c))}
+        if computed := self.computed:
+            distances = {c: computed.lowest_distance(c) for c in compositions if c not in dft}
+            near = {c: d for c, d in distances.items() if d is not None and d < _MEASURED_POLYMORPH}
+            hull = self.hull if len(self.versions) == 1 else self._published
+            for (c, distance), point in zip(near.items(), hull.at(list(near)), strict=True):
+                dft[c] = Phase(c, point.energy + distance, "computed")
+        return GibbsModel(self.hull, list(measured_solids(rows, dft)))
 
     @property
     def is_amended(self) -> bool:

@@ -15,6 +15,7 @@ class Mixtures(NamedTuple):
     energies: Floats
     phases: Integers  # (compositions, elements) positions among the phases
     shares: Floats  # atomic fractions; zero for a phase that isn't needed
+    potentials: Floats  # (compositions, elements) the elements' chemical potentials
 
 
 def lowest_mixtures(phases: Floats, energies: Floats, targets: Floats) -> Mixtures:
@@ -48,5 +49,10 @@ def lowest_mixtures(phases: Floats, energies: Floats, targets: Floats) -> Mixtur
         inverse[active] = current
         basis[active, leaving] = entering
     shares = (inverse @ targets[..., None])[..., 0]
-    hull_energies = (shares * np.take_along_axis(energies, basis, axis=1)).sum(axis=1)
-    return Mixtures(hull_energies, basis, np.where(shares > 1e-9, shares, 0.0))
+    chosen = np.take_along_axis(energies, basis, axis=1)
+    return Mixtures(
+        (shares * chosen).sum(axis=1),
+        basis,
+        np.where(shares > 1e-9, shares, 0.0),
+        (chosen[:, None] @ inverse)[:, 0],
+    )

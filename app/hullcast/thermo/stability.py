@@ -11,7 +11,7 @@ import numpy as np
 from hullcast.core.arrays import Floats, Mask
 from hullcast.features.descriptors import Tensors
 from hullcast.models.cards import Weights
-from hullcast.models.estimates import weighted_sum
+from hullcast.models.estimates import COVERAGE, weighted_sum
 from hullcast.thermo.hull import ON_HULL, STABILITY_THRESHOLD
 
 HullMethod = Literal["convex-hull", "learned"]
@@ -61,6 +61,19 @@ class Hulls(NamedTuple):
     learned: Floats  # NaN where it can't be trusted
     has_entry: Mask  # whether the references hold the composition itself
     is_database: bool = False  # whether they hold a whole database's stable phases
+    # At a temperature: the half-width that heat adds to a distance's 90% interval, and how much
+    # further than the threshold a material may lie from the other compositions' hull.
+    half_widths: Any = 0.0
+    leeways: Any = 0.0
+
+    def exact_chances(self, distances: Floats) -> Floats:
+        """The chances of being stable for exact formation energies. At 0 K they are 0 or 1."""
+        if not np.any(self.half_widths):
+            return np.asarray(1.0 * is_within_threshold(distances))
+        room = STABILITY_THRESHOLD - distances + usable_leeways(self.leeways, distances)
+        # Errors fall off about exponentially.
+        tail = (1 - COVERAGE) ** (np.abs(room) / self.half_widths) / 2
+        return np.asarray(np.where(room > 0, 1 - tail, tail))
 
     @property
     def has_gap(self) -> Mask:
@@ -87,7 +100,7 @@ class Distances(NamedTuple):
     """A row's distance, interval and chance all come from one hull."""
 
     values: Floats  # signed
-    half_widths: Floats
+    half_widths: Floats  # without what heat adds
     chances: Floats
     uses_references: Mask  # else the hull is the learned one
     signals: Tensors
@@ -113,15 +126,21 @@ def hull_distances(energies: Energies, hulls: Hulls, fits: ChanceFits) -> Distan
     is_exact = half_widths == 0
 
     scales = np.where(is_exact, _LEARNED_HULL_ERROR, half_widths / 2)
+    room = STABILITY_THRESHOLD - distances
+    if np.any(hulls.half_widths):
+        # Heat's error counts only as far as it exceeds the leeway.
+        leeways = usable_leeways(hulls.leeways, distances)
+        scales = np.hypot(scales, (hulls.half_widths - leeways.clip(min=0)).clip(min=0) / 2)
+        room = room + leeways.clip(max=0)
     # Errors have heavy tails, so the odds grow slower than the margin does.
-    margins = np.arcsinh((STABILITY_THRESHOLD - distances) / scales)
+    margins = np.arcsinh(room / scales)
     signals = {
         "margin": margins,
         "shortfall": np.minimum(margins, 0),
         "has_reference": hulls.has_entry,
         **energies.signals,
     }
-    chances = 1.0 * is_within_threshold(distances)
+    chances = hulls.exact_chances(distances)
     for rows, weights in (
         (~is_exact & uses_references, fits.predicted_on_references),
         (~is_exact & ~uses_references, fits.predicted_on_learned),
@@ -150,6 +169,11 @@ def is_gap(references: Any, learned: Any, *, unchecked: bool) -> Any:
 
 def is_within_threshold(distance: Any) -> Any:
     return distance <= STABILITY_THRESHOLD + ON_HULL
+
+
+def usable_leeways(leeways: Any, distances: Any) -> Floats:
+    """A polymorph that is far above its composition's best gains nothing from that one's depth."""
+    return np.asarray(np.where(is_within_threshold(distances), leeways, np.minimum(leeways, 0)))
 
 
 def verdict_of(distance: float, half_width: float | None, chance: float | None) -> Verdict:

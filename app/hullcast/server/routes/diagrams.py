@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Path, Request, Response
+from fastapi import APIRouter, Path, Query, Request, Response
 
 from hullcast.io.requests import Bound
 from hullcast.operations.declaration import operation_of
@@ -16,6 +16,7 @@ from hullcast.server.routes.operations import answer, swagger_examples
 router = APIRouter(tags=["discover"], route_class=LimitedRoute, responses=PROBLEM_RESPONSES)
 
 _DIAGRAM = operation_of(diagram)
+_MEANINGS = {name: option.meaning for name, option in _DIAGRAM.options.items()}
 _SYSTEMS = swagger_examples({"A ternary": "Mn-Ni-O", "A binary": "Ti-O"})
 _AS_JSON = {"application/json": {"schema": {"$ref": "#/components/schemas/Diagram"}}}
 
@@ -38,9 +39,12 @@ async def phase_diagram(
     request: Request,
     output: Annotated[Literal["json", "png", "svg"] | None, FORMAT] = None,
     max_subscript: Bound | None = None,
+    temperature: Annotated[str | None, Query(description=_MEANINGS["temperature"])] = None,
+    atmosphere: Annotated[str | None, Query(description=_MEANINGS["atmosphere"])] = None,
 ) -> Response:
     """Known phases and tie lines, with candidates coloured by hull distance. SVG by default."""
-    query = {"output": chosen_format(request, output, ["svg", "png", "json"])}
+    query: dict[str, object] = {"output": chosen_format(request, output, ["svg", "png", "json"])}
+    query |= {"temperature": temperature, "atmosphere": atmosphere}
     return await answer(
         _DIAGRAM, request, {"system": system, "max_subscript": max_subscript}, query
     )

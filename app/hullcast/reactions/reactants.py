@@ -1,13 +1,14 @@
-"""The hull of one chemical system as a pymatgen `PhaseDiagram`, with materials added."""
+"""The hull of one chemical system with materials added, and what their users should know."""
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pymatgen.core
+from pymatgen.core import Element
 
 from hullcast.core.composition import Composition
+from hullcast.core.conditions import Conditions
 from hullcast.core.elements import ATOMIC_NUMBERS, SYMBOLS
 from hullcast.core.errors import InputError, Notice, check_limit
 from hullcast.core.limits import DIAGRAM_ELEMENTS
@@ -16,12 +17,12 @@ from hullcast.io.formulas.grammar import count_atoms
 from hullcast.io.systems import system_name
 from hullcast.models.registry import Registry
 from hullcast.prediction.evaluation import evaluate
-from hullcast.prediction.notices import estimate_notices, suspect_notices
+from hullcast.prediction.notices import estimate_notices, heat_notices, suspect_notices
 from hullcast.prediction.plans import Plan
 from hullcast.prediction.results import Product, Stability
-from hullcast.reactions.equations import Term
+from hullcast.reactions.kinks import mixture
 from hullcast.reactions.results import Reactant, Treatment
-from hullcast.thermo.hull import ESTIMATED, ON_HULL, Phase, formula_unit
+from hullcast.thermo.hull import ON_HULL, Hull, HullPoint, Phase, formula_unit
 from hullcast.thermo.references import References
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ _IMPORT_THEM = "Run `hullcast references fetch`, or import the missing phases."
 
 
 def at_usual_scale(material: Stability) -> Stability:
-    """Rescales a tiny or vast formula unit, which pymatgen's absolute tolerances would lose."""
+    """Rescales a tiny or vast formula unit, which an equation's decimals would lose."""
     amounts = count_atoms(material.formula)
     if min(material.composition.values()) < _LEAST_SHARE:
         detail = f"{material.formula} holds an element in a mere trace. Leave that one out."
@@ -52,10 +53,9 @@ def elements_of(materials: Sequence[Stability]) -> set[int]:
     return {ATOMIC_NUMBERS[symbol] for material in materials for symbol in material.composition}
 
 
-def phase_diagram(
-    references: References, system: Collection[int], added: Sequence[Stability] = ()
-) -> "PhaseDiagram":
-    """The system's hull with the `added` materials, less any whose energy can't be relied on."""
+def check_system(
+    references: References, system: Collection[int], conditions: Conditions | None
+) -> None:
     if not references.versions:
         cause = references.fault or "Run `hullcast references fetch`."
         raise InputError("missing_references", f"This needs reference phases. {cause}")
@@ -65,27 +65,73 @@ def phase_diagram(
     check_limit(
         len(system), DIAGRAM_ELEMENTS, "The system", "elements", "Leave out the minor ones."
     )
+    if conditions:
+        references.gibbs.check_elements(system)
+
+
+def hull_with(
+    references: References,
+    system: Collection[int],
+    added: Sequence[Stability],
+    conditions: Conditions | None,
+) -> Hull:
+    """The system's hull with the `added` materials, less any whose energy can't be relied on."""
+    check_system(references, system, conditions)
     if foreign := " or ".join(SYMBOLS[z] for z in sorted(elements_of(added) - set(system))):
         raise InputError("invalid_system", f"A candidate holds {foreign}, and the system does not.")
-    phases = (
-        Phase(Composition.of(count_atoms(m.formula), m.formula), _energy(m), m.energy_source)
-        for m in map(at_usual_scale, added)
-        if m.is_usable and not _is_held(m, references)
-    )
-    return references.hull.phase_diagram(system, phases)
+    found = Hull(_added_phases(references, added, conditions))
+    return references.hull_at(conditions).extended(found, [tuple(sorted(system))])
 
 
-def as_reactant(material: Stability, diagram: "PhaseDiagram") -> tuple[Reactant, list[Notice]]:
-    """How the diagram treats a material that was added to it, and what the caller should know."""
-    unit = formula_unit(material.formula)
-    above = _energy(material) - diagram.get_hull_energy_per_atom(unit)
+def phase_diagram(
+    references: References,
+    system: Collection[int],
+    added: Sequence[Stability],
+    conditions: Conditions | None,
+) -> "PhaseDiagram":
+    """An entry's `attribute` has its formula, and the source of its energy."""
+    from pymatgen.analysis import phase_diagram as pmg  # slow to import
+
+    hull = hull_with(references, system, added, conditions)
+    exchanged = {z for gas in hull.reservoirs for z in gas.composition.numbers}
+    known = references.hull_at(conditions).phases_in({*system, *exchanged})
+    entries = []
+    for phase in (*known, *_added_phases(references, added, conditions)):
+        unit = formula_unit(formula := phase.composition.as_written)
+        attribute = {"formula": formula, "energy_source": phase.source}
+        entries.append(pmg.PDEntry(unit, phase.energy * unit.num_atoms, None, attribute))
+    if not exchanged:
+        return pmg.PhaseDiagram(entries)
+    if exchanged.issuperset(system):
+        raise InputError("invalid_system", "The atmosphere supplies every element of the system.")
+    points = hull.at([Composition.of({z: 1}) for z in exchanged])
+    potentials = {Element.from_Z(z): at.energy for z, at in zip(exchanged, points, strict=True)}
+    return pmg.GrandPotentialPhaseDiagram(entries, potentials)
+
+
+def least_distance(
+    material: Stability, references: References, hull: Hull, conditions: Conditions | None
+) -> float:
+    """In eV/atom above this hull, at the low end of any interval of its formation energy."""
+    if conditions is None:
+        return (material.hull_distance_interval or [material.hull_distance])[0]
+    energy = material.formation_energy_per_atom
+    doubt = energy - (material.formation_energy_interval or [energy])[0]
+    return _above(material, references, hull, conditions)[0] - doubt
+
+
+def as_reactant(
+    material: Stability, references: References, hull: Hull, conditions: Conditions | None
+) -> tuple[Reactant, list[Notice]]:
+    """How the hull treats a material that was added to it, and what the caller should know."""
+    above, point = _above(material, references, hull, conditions)
     treatment: Treatment = "added_to_hull" if material.hull_distance < -ON_HULL else "on_hull"
     if above > ON_HULL or not material.is_usable:
         treatment = "moved_to_hull"
     notices = [
         Notice(code=notice.code, message=f"{material.formula}: {notice.message}")
         for notice in material.warnings
-        if notice.code not in ("suspect_reference", "estimated_phase")
+        if notice.code not in ("suspect_reference", "estimated_phase", "equilibrium_only")
     ]
     if not material.is_usable:
         message = (
@@ -94,7 +140,7 @@ def as_reactant(material: Stability, diagram: "PhaseDiagram") -> tuple[Reactant,
         )
         notices.append(Notice(code="input_ignored", message=message))
     elif treatment == "moved_to_hull":
-        parts = " + ".join(product.formula for product in products(diagram, unit))
+        parts = " + ".join(product.formula for product in Product.all_of(point))
         message = (
             f"{material.formula} lies {above:.3f} eV/atom above the hull. It was moved down to the "
             f"hull, so it behaves as {parts} would, and the energy of its own decay is left out."
@@ -102,7 +148,8 @@ def as_reactant(material: Stability, diagram: "PhaseDiagram") -> tuple[Reactant,
         notices.append(Notice(code="above_hull", message=message))
     # An element's lowest polymorph lies at zero by definition.
     is_element = len(material.composition) == 1 and material.basis == "formula"
-    if material.is_usable and material.hull_distance_interval and not is_element:
+    is_predicted = material.energy_source == "predicted" and not is_element
+    if material.is_usable and material.hull_distance_interval and is_predicted:
         low, high = material.hull_distance_interval
         message = (
             f"The energy of {material.formula} is predicted, with a hull distance of {low:.3f} to "
@@ -112,35 +159,18 @@ def as_reactant(material: Stability, diagram: "PhaseDiagram") -> tuple[Reactant,
     return material.recast(Reactant, treatment=treatment), notices
 
 
-def products(diagram: "PhaseDiagram", mixture: pymatgen.core.Composition) -> list[Product]:
-    shares = sorted(diagram.get_decomposition(mixture).items(), key=lambda item: -item[1])
-    return [
-        Product(
-            formula=entry.attribute["formula"],  # type: ignore[attr-defined]
-            fraction=round(float(share), 9),
-            formation_energy_per_atom=round(entry.energy_per_atom, 9),
-            estimated=entry.attribute["energy_source"] in ESTIMATED,  # type: ignore[attr-defined]
-        )
-        for entry, share in shares
-    ]
-
-
-def terms(made: Sequence[Product], atoms: float) -> list[Term]:
-    """The formula units of each product that hold this many atoms in all."""
-    return [(p.formula, atoms * p.fraction / formula_unit(p.formula).num_atoms) for p in made]
-
-
 def check_line(
     models: Registry,
     references: References,
-    ends: tuple[pymatgen.core.Composition, pymatgen.core.Composition],
-    kinks: Sequence[pymatgen.core.Composition],
+    ends: tuple[Composition, Composition],
+    kinks: Sequence[HullPoint],
+    conditions: Conditions | None,
 ) -> Iterator[Notice]:
     """Checks the hull between two compositions: refuses a gap, and warns of doubtful phases."""
-    first, second = (end.fractional_composition for end in ends)
     shares = np.linspace(0, 1, _CHECKED_PARTS + 1).tolist()
-    points = [first * share + second * (1 - share) for share in shares] + list(kinks)
-    compositions = list(dict.fromkeys(map(_with_whole_counts, points)))
+    points = [[(ends[0], share), (ends[1], 1 - share)] for share in shares]
+    points += ([(p.composition, share) for p, share in at.products if share > 0] for at in kinks)
+    compositions = list(dict.fromkeys(_with_whole_counts(mixture(parts)) for parts in points))
     model, system = models.composition, tuple(sorted({z for c in compositions for z in c.numbers}))
     on_hull = references.hull.at(compositions)
     table = evaluate(
@@ -159,25 +189,46 @@ def check_line(
     if not references.is_amended:
         suspects = (phase for c in compositions for phase in references.suspects_at(c))
         yield from suspect_notices(list(dict.fromkeys(suspects)))
-    # Rounding a kink's composition brings in traces of other phases.
-    met = (phase for point in on_hull for phase, share in point.products if share > _TRACE)
-    yield from estimate_notices([phase for phase in dict.fromkeys(met) if phase.is_estimated])
+    # Rounding a composition brings in traces of other phases.
+    met = (
+        p for at in (kinks if conditions else on_hull) for p, share in at.products if share > _TRACE
+    )
+    measured = references.gibbs.anchors if conditions else ()
+    estimates = [phase for phase in dict.fromkeys(met) if phase.is_estimated]
+    yield from estimate_notices([phase for phase in estimates if phase.composition not in measured])
+    if conditions:
+        yield from heat_notices(references)
+
+
+def _added_phases(
+    references: References, added: Sequence[Stability], conditions: Conditions | None
+) -> list[Phase]:
+    usable = (material for material in map(at_usual_scale, added) if material.is_usable)
+    return references.heated([_phase(m) for m in usable if not _is_held(m, references)], conditions)
+
+
+def _above(
+    material: Stability, references: References, hull: Hull, conditions: Conditions | None
+) -> tuple[float, HullPoint]:
+    (phase,) = references.heated([_phase(material)], conditions)
+    (point,) = hull.at([phase.composition])
+    return phase.energy - point.energy, point
 
 
 def _is_held(material: Stability, references: References) -> bool:
     """Whether it is one of the hull's own phases."""
-    own = references.hull.phase_of(Composition.of(count_atoms(material.formula)))
+    own = references.hull.phase_of(material.phase.composition)
     if own is None or material.energy_source not in ("reference", "computed"):
         return False
     return abs(own.formation_energy - material.formation_energy_per_atom) <= ON_HULL
 
 
-def _energy(material: Stability) -> float:
-    energy = material.formation_energy_per_atom
+def _phase(material: Stability) -> Phase:
+    composition, energy, source, *_ = material.phase
     # An element below zero would move the scale of all other energies.
-    return max(energy, 0.0) if len(material.composition) == 1 else energy
+    return Phase(composition, max(energy, 0.0) if len(composition.numbers) == 1 else energy, source)
 
 
-def _with_whole_counts(point: pymatgen.core.Composition) -> Composition:
-    counts = {e.Z: round(_WHOLE_ATOMS * point.get_atomic_fraction(e)) for e in point.elements}
-    return Composition.of({z: count for z, count in counts.items() if count})
+def _with_whole_counts(point: Composition) -> Composition:
+    counts = (round(_WHOLE_ATOMS * fraction) for fraction in point.fractions)
+    return Composition.of({z: n for z, n in zip(point.numbers, counts, strict=True) if n})

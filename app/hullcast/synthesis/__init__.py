@@ -1,0 +1,1 @@
+"""Where a target is stable, and how it might be made."""

@@ -1,0 +1,171 @@
+"""Puts a target's stable ranges and its routes together, and says what they mean."""
+
+from collections.abc import Iterator, Sequence
+
+from hullcast.core.composition import Composition
+from hullcast.core.conditions import Conditions
+from hullcast.core.elements import ATOMIC_NUMBERS
+from hullcast.core.errors import InputError, Notice
+from hullcast.io.conditions import ATMOSPHERES, read_conditions
+from hullcast.prediction.results import Interval, Stability, StatedConditions
+from hullcast.prediction.wording import pressures_in_words
+from hullcast.reactions import reactants, windows
+from hullcast.synthesis.ranges import USUAL_TEMPERATURE, Scan, chosen
+from hullcast.synthesis.results import Route, Synthesis
+from hullcast.synthesis.routes import phase_with_error, routes_to
+from hullcast.thermo.references import References
+from hullcast.thermo.vibrations import gases
+
+# A predicted target with a lower chance at 0 K is no near miss.
+_LONG_SHOT = 0.1
+_UNTESTED = Notice(
+    code="untested_ranking",
+    message="Routes are ranked by the driving force that is left for the last step, once the "
+    "precursors have reacted in pairs. That rule comes from the literature on precursor selection, "
+    "and this ranking has not been tested against experiments.",
+)
+
+
+def choose_conditions(
+    references: References, target: Stability, temperature: float | None, given: Conditions | None
+) -> Conditions:
+    """With any `temperature` in K, and with the atmosphere of any `given` conditions."""
+    phase = phase_with_error(reactants.at_usual_scale(target))
+    if len(phase.composition.numbers) == 1 or phase.composition in gases():
+        detail = f"The target must be a solid compound, and {target.formula} is none."
+        raise InputError("invalid_request", detail)
+    system = {*phase.composition.numbers, windows.OXYGEN}
+    reactants.check_system(references, system, Conditions(USUAL_TEMPERATURE))
+    tried = [given] if given else list(_usual_atmospheres(phase.composition))
+    scan, kelvin = chosen([Scan(references, phase, one) for one in tried], temperature)
+    return scan.conditions._replace(temperature=float(kelvin))
+
+
+def plan_synthesis(
+    references: References,
+    cold: Stability,
+    target: Stability,
+    precursors: Sequence[Stability],
+    conditions: Conditions,
+    *,
+    limit: int,
+    are_given: bool,
+) -> Synthesis:
+    """From the target's answers at 0 K and at the conditions. `are_given` is of the precursors."""
+    material, kelvin = reactants.at_usual_scale(target), conditions.temperature
+    phase = phase_with_error(material)
+    scan, closed = (Scan(references, phase, one) for one in (conditions, Conditions(kelvin)))
+    steps, beside = windows.oxygen_steps(references, material, conditions)
+    stable, oxygen, routes, notices = None, None, list[Route](), list[Notice]()
+    if not target.is_usable:
+        message = "The target's energy can't be relied on, so it gets no route."
+        notices.append(Notice(code="no_route", message=message))
+    elif _is_hopeless(scan, cold) and _is_hopeless(closed, cold):
+        notices.append(_never_stable(target, min(scan.least_distance(), closed.least_distance())))
+    else:
+        stable = scan.stable_range(kelvin)
+        oxygen = steps.window and windows.in_bar(steps.window, beside)
+        notices += _condition_notices(scan, conditions, stable, oxygen)
+        if are_given or not _is_hopeless(scan, cold):
+            routes = routes_to(references, material, precursors, conditions, limit)
+            if not are_given and any(route.is_open for route in routes):
+                routes = [route for route in routes if route.is_open]
+            notices += _route_notices(routes, precursors if are_given else (), conditions)
+    return Synthesis(
+        target=target,
+        conditions=StatedConditions.of(conditions),
+        stable_range=stable,
+        stable_range_intervals=stable and scan.end_intervals(stable),
+        oxygen_range=oxygen,
+        oxygen_range_intervals=oxygen and _oxygen_intervals(steps, beside),
+        oxygen_map=windows.oxygen_map(references, material, beside),
+        routes=routes,
+        warnings=[*notices, *target.warnings],
+    )
+
+
+def _is_hopeless(scan: Scan, cold: Stability) -> bool:
+    """Whether it is stable at no temperature, and misses by more than an error could explain."""
+    if cold.energy_source == "predicted" and (cold.probability_stable or 0) < _LONG_SHOT:
+        # Such a guess often seems near the hull, so it must be well inside its range to count.
+        return not scan.is_ever_surely_stable()
+    return not scan.stable_range(USUAL_TEMPERATURE) and (
+        scan.at(USUAL_TEMPERATURE).is_ruled_out or scan.least_distance() > windows.METASTABLE_LIMIT
+    )
+
+
+def _usual_atmospheres(target: Composition) -> Iterator[Conditions]:
+    """In the order in which a laboratory would try them. The last is a sealed tube."""
+    names = ["air", "oxygen"] * (windows.OXYGEN in target.numbers)
+    names += ["N2" if ATOMIC_NUMBERS["N"] in target.numbers else "inert", "closed"]
+    yield from filter(None, (read_conditions(USUAL_TEMPERATURE, name) for name in names))
+
+
+def _oxygen_intervals(steps: windows.Steps, conditions: Conditions) -> tuple[Interval, Interval]:
+    most, least = steps.window_intervals
+    return (
+        windows.in_bar(least, conditions) if least else (0.0, 0.0),
+        windows.in_bar(most, conditions) if most else (windows.MOST_OXYGEN, windows.MOST_OXYGEN),
+    )
+
+
+def _never_stable(target: Stability, least: float) -> Notice:
+    message = (
+        "No temperature or atmosphere makes it stable, so it gets no route. At best it lies "
+        f"{least:.3f} eV/atom above the hull."
+    )
+    if target.energy_source == "predicted" and target.basis != "structure":
+        message += " That is from its formula alone, and `search` may find a lower structure."
+    return Notice(code="never_stable", message=message)
+
+
+def _condition_notices(
+    scan: Scan, conditions: Conditions, stable: Interval | None, oxygen: Interval | None
+) -> Iterator[Notice]:
+    kelvin = conditions.temperature
+    if not (stable and stable[0] <= kelvin <= stable[1]):
+        doubt = "" if scan.at(kelvin).is_ruled_out else ", though it misses by less than the error"
+        elsewhere = (
+            f"In this atmosphere it is stable from {stable[0]:.0f} to {stable[1]:.0f} K."
+            if stable
+            else "No other temperature makes it stable in this atmosphere."
+        )
+        message = f"It is not stable at {conditions}{doubt}. {elsewhere}"
+        yield Notice(code="unstable_here", message=message)
+    air = ATMOSPHERES["air"]["O2"]
+    if oxygen and not oxygen[0] <= air <= oxygen[1]:
+        needs = f"At {kelvin:g} K it needs {pressures_in_words(oxygen)} bar of O2"
+        if oxygen[1] < air:
+            message = f"It needs little oxygen. {needs}, so air would oxidise it."
+            yield Notice(code="needs_low_oxygen", message=message)
+        else:
+            yield Notice(code="needs_high_oxygen", message=f"{needs}, which is more than air has.")
+
+
+def _route_notices(
+    routes: Sequence[Route], given: Sequence[Stability], conditions: Conditions
+) -> Iterator[Notice]:
+    if not routes:
+        whose = "These precursors don't" if given else "No usual precursors"
+        message = (
+            f"{whose} balance to the target at {conditions}. Each of its elements needs a source, "
+            "and whatever else they hold must be able to leave as a gas."
+        )
+        yield Notice(code="no_route", message=message)
+        return
+    if not any(route.is_open for route in routes):
+        message = f"At {conditions}, every route runs uphill, or ends at other solids on its way."
+        yield Notice(code="no_route", message=message)
+    used = {formula for route in routes for formula in route.precursors}
+    if unused := [precursor.formula for precursor in given if precursor.formula not in used]:
+        message = f"The routes that are listed need no {' or '.join(unused)}."
+        yield Notice(code="input_ignored", message=message)
+    for precursor in given:
+        if precursor.energy_source == "predicted" and precursor.formula in used:
+            message = (
+                f"The energy of {precursor.formula} is predicted, and the intervals allow for that."
+            )
+            yield Notice(code="predicted_energy", message=message)
+        typos = (notice for notice in precursor.warnings if notice.code == "possible_typo")
+        yield from typos
+    yield _UNTESTED
