@@ -159,11 +159,11 @@ def test_the_tutorial_prints_what_it_quotes(fetched_database, run, tmp_path):
             result = run(*shlex.split(block)[1:])
             assert result.exit_code == 0, (block, result.output)
             printed[block] = result.stdout + result.stderr
-    assert quotes == 4
+    assert quotes == 5
     pictures = re.findall(r"\(images/(.+)\)", PAGES[TUTORIAL])
     assert [Path(name).read_bytes()[:4] for name in pictures] == [MAGIC["png"]] * 2
 
-    diagram, _, verdict, _, pattern, _ = printed.values()
+    diagram, _, verdict, _, pattern, _, _ = printed.values()
     known = [line.split()[0] for line in diagram.splitlines() if " reference " in line]
     assert known == ["Ce3Ta2N6"]
     assert "A structure search would settle it" in verdict

@@ -15,6 +15,7 @@ from pymatgen.core import Composition, Element, Molecule
 
 import hullcast
 from hullcast.models.registry import SHIPPED_MODELS
+from hullcast.predictor.default import DEFAULT
 from support.structures import ROCK_SALT, rock_salt, rutile
 
 MODULES_WITH_EXAMPLES = [
@@ -26,7 +27,11 @@ MODULES_WITH_EXAMPLES = [
 
 
 @pytest.mark.parametrize("name", MODULES_WITH_EXAMPLES)
-def test_the_docstrings_examples_run(name):
+def test_the_docstrings_examples_run(name, request, monkeypatch):
+    if name == "hullcast.operations.synthesis":  # which needs the public files
+        monkeypatch.setattr(
+            DEFAULT, "__dict__", {"backend": request.getfixturevalue("fetched_backend")}
+        )
     outcome = doctest.testmod(importlib.import_module(name))
     assert (outcome.failed, outcome.attempted > 0) == (0, True)
 

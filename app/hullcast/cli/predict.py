@@ -31,7 +31,7 @@ def predict(
     ] = False,
     **typed: Any,
 ) -> None:
-    """Predict formation energies, and with --ehull, --energy or --search stabilities too.
+    """Predict formation energies, and with --ehull or any option of the hull, stabilities too.
 
     It needs no server, and exits with 1 if any input fails.
     """
@@ -52,7 +52,8 @@ def predict(
     def only_one(reader: FileReader) -> Iterator[Item]:
         yield only_item(materials.items(reader), "--energy is for one formula or structure.")
 
-    has_hull = ehull or typed["search"] or energy is not None
+    of_hull = (typed[name] is not None for name in ("energy", "temperature", "atmosphere"))
+    has_hull = ehull or typed["search"] or any(of_hull)
     asked = operation_of(predict_ehull_batch if has_hull else predict_formation_energy_batch)
     results = call(asked, typed, materials=materials if energy is None else Given(only_one))
     if sort:

@@ -145,7 +145,6 @@ def synthesis(
     formulas = typed or usual_precursors(cold.phase.composition, anchors)
     return plan_synthesis(
         references,
-        cold,
         stability_of(context, material, conditions),
         _precursors(context, formulas, cold, conditions, are_given=bool(typed)),
         conditions,

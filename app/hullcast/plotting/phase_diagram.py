@@ -82,12 +82,14 @@ def _draw_known_phases(axes: "Axes", diagram: Diagram) -> None:
     for phases, label, face in (
         ([phase for phase in stable if not phase.estimated], "Known stable phase", "crimson"),
         ([phase for phase in stable if phase.estimated], "Stable, energy estimated", "orange"),
-        (metastable, "Known metastable phase", "white"),
+        (metastable, "Known phase, above the hull", "white"),
     ):
         if phases:
             style: dict[str, Any] = {"markeredgecolor": "black", "markerfacecolor": face}
             axes.plot(*_positions(phases).T, "D", markersize=6, zorder=3, label=label, **style)
-    _label(axes, stable, _positions(stable))
+    # An atmosphere may leave an element unstable, and its corner still needs a name.
+    named = stable + [phase for phase in metastable if max(phase.fractions) == 1]
+    _label(axes, named, _positions(named))
 
 
 def _label(axes: "Axes", phases: Sequence[Point], positions: np.ndarray) -> None:

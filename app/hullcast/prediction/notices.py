@@ -183,6 +183,8 @@ def _doubt_notices(table: Evaluation, row: int) -> Iterator[Notice]:
     if not table.materials[row].cells and table.verdict(row) == "uncertain":
         yield _UNSETTLED
         return
+    if table.heating:  # its interval and its leeway explain the chance
+        return
     low, middle, high = (is_within_threshold(distance + side * half_width) for side in (-1, 0, 1))
     uncertain, likely = CHANCE_GRADES
     if (middle and chance < uncertain) or (high and chance < likely):

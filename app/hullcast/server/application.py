@@ -28,7 +28,7 @@ logger = logging.getLogger(__name__)
 
 _DESCRIPTION = (
     "Formation energies, convex-hull stability, structures, screens and reactions. Energies are "
-    "in eV/atom at 0 K, on the Materials Project's GGA/GGA+U scale with MP2020 corrections. The "
+    "in eV/atom, on the Materials Project's GGA/GGA+U scale with MP2020 corrections. The "
     "models learnt from the data of the Materials Project (CC BY 4.0), and from Nequix (MIT)."
 )
 

@@ -1,7 +1,7 @@
 """What precursors turn into on their way to a target.
 
 Powders touch two at a time, and the pair with the most to gain tends to react first (Miura et al.,
-Advanced Materials 33, 2100312, 2021). A route does best where those steps leave much of the driving
+arXiv:2009.10896). A route does best where those steps leave much of the driving
 force for the target itself (Szymanski et al., Nature Communications 14, 6956, 2023).
 """
 

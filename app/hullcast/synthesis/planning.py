@@ -16,8 +16,6 @@ from hullcast.synthesis.routes import phase_with_error, routes_to
 from hullcast.thermo.references import References
 from hullcast.thermo.vibrations import gases
 
-# A predicted target with a lower chance at 0 K is no near miss.
-_LONG_SHOT = 0.1
 _UNTESTED = Notice(
     code="untested_ranking",
     message="Routes are ranked by the driving force that is left for the last step, once the "
@@ -43,7 +41,6 @@ def choose_conditions(
 
 def plan_synthesis(
     references: References,
-    cold: Stability,
     target: Stability,
     precursors: Sequence[Stability],
     conditions: Conditions,
@@ -51,7 +48,7 @@ def plan_synthesis(
     limit: int,
     are_given: bool,
 ) -> Synthesis:
-    """From the target's answers at 0 K and at the conditions. `are_given` is of the precursors."""
+    """From the target's answer at the conditions. The precursors may be given, or the usual ones."""
     material, kelvin = reactants.at_usual_scale(target), conditions.temperature
     phase = phase_with_error(material)
     scan, closed = (Scan(references, phase, one) for one in (conditions, Conditions(kelvin)))
@@ -60,13 +57,13 @@ def plan_synthesis(
     if not target.is_usable:
         message = "The target's energy can't be relied on, so it gets no route."
         notices.append(Notice(code="no_route", message=message))
-    elif _is_hopeless(scan, cold) and _is_hopeless(closed, cold):
+    elif _is_hopeless(scan) and _is_hopeless(closed):
         notices.append(_never_stable(target, min(scan.least_distance(), closed.least_distance())))
     else:
         stable = scan.stable_range(kelvin)
         oxygen = steps.window and windows.in_bar(steps.window, beside)
         notices += _condition_notices(scan, conditions, stable, oxygen)
-        if are_given or not _is_hopeless(scan, cold):
+        if are_given or not _is_hopeless(scan):
             routes = routes_to(references, material, precursors, conditions, limit)
             if not are_given and any(route.is_open for route in routes):
                 routes = [route for route in routes if route.is_open]
@@ -84,11 +81,8 @@ def plan_synthesis(
     )
 
 
-def _is_hopeless(scan: Scan, cold: Stability) -> bool:
+def _is_hopeless(scan: Scan) -> bool:
     """Whether it is stable at no temperature, and misses by more than an error could explain."""
-    if cold.energy_source == "predicted" and (cold.probability_stable or 0) < _LONG_SHOT:
-        # Such a guess often seems near the hull, so it must be well inside its range to count.
-        return not scan.is_ever_surely_stable()
     return not scan.stable_range(USUAL_TEMPERATURE) and (
         scan.at(USUAL_TEMPERATURE).is_ruled_out or scan.least_distance() > windows.METASTABLE_LIMIT
     )

@@ -44,9 +44,6 @@ class Scan:
     def least_distance(self) -> float:
         return min(self.at(kelvin).hull_distance for kelvin in _GRID)
 
-    def is_ever_surely_stable(self) -> bool:
-        return any(self.at(kelvin).excess < -self.at(kelvin).half_width for kelvin in _GRID)
-
     def stable_range(self, near: float) -> Interval | None:
         """Of several, the one that is nearest to this temperature."""
 
