@@ -111,7 +111,7 @@ def campaign_results(client: httpx2.Client) -> dict:
     place = f"/jobs/{answer('POST', '/jobs/screen', json=CAMPAIGN)['id']}"
     while not answer("GET", place)["ended_at"]:
         time.sleep(1)
-    return answer("GET", f"{place}/results?limit=1000")
+    return answer("GET", f"{place}/results?limit=1000") | {"id": None}
 
 
 def disturbances(victims: list[Process]) -> Iterator[str]:

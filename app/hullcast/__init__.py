@@ -1,29 +1,32 @@
 """Formation energies, convex-hull stability and screens of crystals, in milliseconds."""
 
-from hullcast.core.errors import InputError, SetupError, UnavailableError
-from hullcast.discovery.results import Candidate, Screen, Structures
-from hullcast.discovery.substitution import Substituted, Substitutions
-from hullcast.discovery.triage import Triage, Triaged
-from hullcast.jobs.handle import Campaign, CampaignError
-from hullcast.prediction.results import (
-    Failure,
-    FormationEnergy,
-    PredictedStructure,
-    RelaxedStructure,
-    Results,
-    Stability,
-)
-from hullcast.predictor import Predictor
-from hullcast.predictor.default import DEFAULT as _DEFAULT
-from hullcast.predictor.job_calls import (
-    campaign,
-    list_campaigns,
-    open_campaign,
-    open_triage_job,
-    triage_job,
-)
-from hullcast.reactions.results import Reactions, Window
-from hullcast.synthesis.results import Synthesis
+from hullcast.core.collector import without_collections
+
+with without_collections():
+    from hullcast.core.errors import InputError, SetupError, UnavailableError
+    from hullcast.discovery.results import Candidate, Screen, Structures
+    from hullcast.discovery.substitution import Substituted, Substitutions
+    from hullcast.discovery.triage import Triage, Triaged
+    from hullcast.jobs.handle import Campaign, CampaignError
+    from hullcast.prediction.results import (
+        Failure,
+        FormationEnergy,
+        PredictedStructure,
+        RelaxedStructure,
+        Results,
+        Stability,
+    )
+    from hullcast.predictor import Predictor
+    from hullcast.predictor.default import DEFAULT as _DEFAULT
+    from hullcast.predictor.job_calls import (
+        campaign,
+        list_campaigns,
+        open_campaign,
+        open_triage_job,
+        triage_job,
+    )
+    from hullcast.reactions.results import Reactions, Window
+    from hullcast.synthesis.results import Synthesis
 
 predict_formation_energy = _DEFAULT.predict_formation_energy
 predict_formation_energy_batch = _DEFAULT.predict_formation_energy_batch

@@ -1,5 +1,6 @@
 """The commands, and how their errors reach the user."""
 
+import gc
 import sys
 
 import typer
@@ -33,6 +34,7 @@ app.add_typer(models.app, name="models")
 
 
 def main() -> None:
+    gc.freeze()  # the imports' objects live until the exit, so the collector need not walk them
     try:
         app()
     except MemoryError:

@@ -48,7 +48,7 @@ def plan_synthesis(
     limit: int,
     are_given: bool,
 ) -> Synthesis:
-    """From the target's answer at the conditions. The precursors may be given, or the usual ones."""
+    """From the target's answer at the conditions, and the given or the usual precursors."""
     material, kelvin = reactants.at_usual_scale(target), conditions.temperature
     phase = phase_with_error(material)
     scan, closed = (Scan(references, phase, one) for one in (conditions, Conditions(kelvin)))

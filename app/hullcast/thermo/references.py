@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from hullcast.core.collector import without_collections
 from hullcast.core.composition import Composition
 from hullcast.core.conditions import Conditions
 from hullcast.core.errors import InputError
@@ -99,6 +100,7 @@ class References:
         return self.gibbs.heated(phases, conditions) if conditions and phases else list(phases)
 
     @cached_property
+    @without_collections()
     def gibbs(self) -> GibbsModel:
         """Raises `InputError` without the public table or the measured one."""
         if self.measured is None or self.published_name is None:
