@@ -120,14 +120,11 @@ class Evaluation:
         """In eV/atom, the hull distance of the computed phase with this formula and symmetry."""
         known = self.known[row]
         assert known.match
-        if known.energy is None or np.isnan(hull := self.hulls.references[row]):
-            drop = (
-                float(self._cold_hulls.references[row] - self.hulls.references[row])
-                if self.heating
-                else 0.0
-            )
-            return (known.match.energy_above_hull or 0.0) + drop
-        return float(known.energy - hull)
+        hull = float(self.hulls.references[row])
+        if known.energy is not None and not math.isnan(hull):
+            return known.energy - hull
+        lowered = float(self._cold_hulls.references[row]) - hull if self.heating else 0.0
+        return (known.match.energy_above_hull or 0.0) + lowered
 
     @cached_property
     def space_groups(self) -> list[int | None]:

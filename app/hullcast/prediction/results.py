@@ -401,8 +401,11 @@ class Stability(Prediction):
     def phase(self) -> Phase:
         """As it would compete on a hull."""
         composition = Composition.of(count_atoms(self.formula), self.formula)
-        energies = self.formation_energy_per_atom, self.energy_source
-        return Phase(composition, *energies, gibbs_energy=self.gibbs_energy_per_atom)
+        energy, bounds = self.formation_energy_per_atom, self.formation_energy_interval
+        half_width = energy - bounds[0] if bounds else 0.0
+        return Phase(
+            composition, energy, self.energy_source, half_width, self.gibbs_energy_per_atom
+        )
 
     @property
     def is_usable(self) -> bool:

@@ -115,9 +115,7 @@ def least_distance(
     """In eV/atom above this hull, at the low end of any interval of its formation energy."""
     if conditions is None:
         return (material.hull_distance_interval or [material.hull_distance])[0]
-    energy = material.formation_energy_per_atom
-    doubt = energy - (material.formation_energy_interval or [energy])[0]
-    return _above(material, references, hull, conditions)[0] - doubt
+    return _above(material, references, hull, conditions)[0] - material.phase.half_width
 
 
 def as_reactant(
@@ -194,7 +192,7 @@ def check_line(
         p for at in (kinks if conditions else on_hull) for p, share in at.products if share > _TRACE
     )
     measured = references.gibbs.anchors if conditions else ()
-    estimates = [phase for phase in dict.fromkeys(met) if phase.is_estimated]
+    estimates = [phase for phase in dict.fromkeys(met) if phase.source == "estimated"]
     yield from estimate_notices([phase for phase in estimates if phase.composition not in measured])
     if conditions:
         yield from heat_notices(references)
@@ -224,9 +222,11 @@ def _is_held(material: Stability, references: References) -> bool:
 
 
 def _phase(material: Stability) -> Phase:
-    composition, energy, source, *_ = material.phase
+    """At 0 K."""
+    composition, energy, source, half_width, *_ = material.phase
     # An element below zero would move the scale of all other energies.
-    return Phase(composition, max(energy, 0.0) if len(composition.numbers) == 1 else energy, source)
+    energy = max(energy, 0.0) if len(composition.numbers) == 1 else energy
+    return Phase(composition, energy, source, half_width)
 
 
 def _with_whole_counts(point: Composition) -> Composition:

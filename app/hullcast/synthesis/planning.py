@@ -12,7 +12,7 @@ from hullcast.prediction.wording import pressures_in_words
 from hullcast.reactions import reactants, windows
 from hullcast.synthesis.ranges import USUAL_TEMPERATURE, Scan, chosen
 from hullcast.synthesis.results import Route, Synthesis
-from hullcast.synthesis.routes import phase_with_error, routes_to
+from hullcast.synthesis.routes import routes_to
 from hullcast.thermo.references import References
 from hullcast.thermo.vibrations import gases
 
@@ -28,7 +28,7 @@ def choose_conditions(
     references: References, target: Stability, temperature: float | None, given: Conditions | None
 ) -> Conditions:
     """With any `temperature` in K, and with the atmosphere of any `given` conditions."""
-    phase = phase_with_error(reactants.at_usual_scale(target))
+    phase = reactants.at_usual_scale(target).phase
     if len(phase.composition.numbers) == 1 or phase.composition in gases():
         detail = f"The target must be a solid compound, and {target.formula} is none."
         raise InputError("invalid_request", detail)
@@ -50,7 +50,7 @@ def plan_synthesis(
 ) -> Synthesis:
     """From the target's answer at the conditions, and the given or the usual precursors."""
     material, kelvin = reactants.at_usual_scale(target), conditions.temperature
-    phase = phase_with_error(material)
+    phase = material.phase
     scan, closed = (Scan(references, phase, one) for one in (conditions, Conditions(kelvin)))
     steps, beside = windows.oxygen_steps(references, material, conditions)
     stable, oxygen, routes, notices = None, None, list[Route](), list[Notice]()

@@ -45,7 +45,7 @@ def routes_to(
     conditions: Conditions,
     limit: int,
 ) -> list[Route]:
-    cold = list(map(phase_with_error, (target, *precursors)))
+    cold = [material.phase for material in (target, *precursors)]
     compositions = [phase.composition for phase in cold[1:]]
     if not (found := balances(cold[0].composition, compositions, conditions)):
         return []
@@ -81,14 +81,6 @@ def routes_to(
         _route(trial, terms(trial.balance, phases), [terms(trial.balance, own) for own in grid])
         for trial in sorted(trials, key=lambda trial: trial.rank)[:limit]
     ]
-
-
-def phase_with_error(material: Stability) -> Phase:
-    """At 0 K, with the half-width of a predicted energy."""
-    composition, energy, source, *_ = material.phase
-    return Phase(
-        composition, energy, source, energy - (material.formation_energy_interval or [energy])[0]
-    )
 
 
 def onset(energies: Floats) -> float | None:
