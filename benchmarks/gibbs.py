@@ -5,12 +5,16 @@ python benchmarks/gibbs.py DATA
 
 import sys
 import time
+from fractions import Fraction
 from functools import partial
+from importlib.resources import files
 from pathlib import Path
 from statistics import median
 
 import numpy as np
 import pandas as pd
+import pymatgen.core
+from monty.serialization import loadfn
 from pymatgen.core import Structure
 from pymatgen.entries.computed_entries import GibbsComputedStructureEntry
 from scipy.optimize import minimize
@@ -22,7 +26,7 @@ from hullcast.core.conditions import Conditions
 from hullcast.io.formulas.grammar import count_atoms
 from hullcast.synthesis.routes import onset
 from hullcast.thermo.anchors import Anchors
-from hullcast.thermo.gibbs import ERRORS, ErrorModel
+from hullcast.thermo.gibbs import ANCHOR_ERROR, ERRORS, OXIDE_ERROR, ErrorModel
 from hullcast.thermo.hull import Hull, combined_half_width
 from hullcast.thermo.measured import TEMPERATURES
 from hullcast.thermo.vibrations import gases
@@ -221,6 +225,22 @@ def intervals(model):
     print(tabulate(rows, ["Held by cross-validated intervals", "Compounds", *ranges], "github"))
 
 
+def anchors(model):
+    """Their enthalpies at 300 K, beside those of the other tables that come with pymatgen."""
+    rows = loadfn(files("pymatgen.analysis.compatibility") / "exp_compounds.json.gz")
+    ours = {solid.phase.composition: solid.gibbs_energies for solid in model.anchors.solids}
+    gaps = {True: [], False: []}
+    for row in rows:
+        unit = pymatgen.core.Composition(row["formula"])
+        amounts = {element.Z: Fraction(str(amount)) for element, amount in unit.items()}
+        if (own := ours.get(Composition.of(amounts))) is not None:
+            enthalpy = own[0] - 3 * (own[1] - own[0])
+            gaps[OXYGEN in amounts].append(abs(enthalpy - row["exp energy"] / unit.num_atoms))
+    for is_oxide, name, used in ((True, "oxides", OXIDE_ERROR), (False, "others", ANCHOR_ERROR)):
+        within = np.nanquantile(gaps[is_oxide], 0.9)
+        print(f"Of {len(gaps[is_oxide])} {name}, 90% agree to {within:.3f}. In use: {used}.")
+
+
 def distances(model):
     """The errors of hull distances among measured solids, which give the errors' correlation."""
     phases = heated(model, model.solids)
@@ -322,6 +342,7 @@ def main() -> None:
     model = predictor.references.gibbs
     accuracy(data, model)
     intervals(model)
+    anchors(model)
     distances(model)
     transitions(predictor)
     speed(data, predictor)

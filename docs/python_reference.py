@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from functools import reduce
 from inspect import isclass, signature
-from typing import Any, get_args, get_origin
+from operator import or_
+from typing import Annotated, Any, Union, get_args, get_origin
 
 from sphinx.util.typing import stringify_annotation
 
 import hullcast
 
 # A result's other members serve hullcast itself.
-_FOR_USERS = re.compile(r"to_\w+|save|survivor\w+|candidates|job|wait|cancel|delete|triage")
+_FOR_USERS = re.compile(r"to_(?!json)\w+|save|survivor\w+|candidates|job|wait|cancel|delete|triage")
 
 
 def reference() -> str:
@@ -56,6 +58,15 @@ def _fields(kind: type) -> dict[str, Any]:
     return getattr(kind, "model_fields", {})
 
 
+def _plain(annotation: Any) -> Any:
+    """Without pydantic's constraints, which would be printed whole."""
+    if get_origin(annotation) is Annotated:
+        return get_args(annotation)[0]
+    if get_origin(annotation) is Union:
+        return reduce(or_, map(_plain, get_args(annotation)))
+    return annotation
+
+
 def _path(kind: type) -> str:
     return f"{'hullcast' if kind.__name__ in hullcast.__all__ else kind.__module__}.{kind.__name__}"
 
@@ -70,7 +81,7 @@ def _class_lines(kind: type, documented: set[type]) -> Iterator[str]:
     for name, field in _fields(kind).items():
         if name not in inherited or repr(inherited[name]) != repr(field):
             yield f"\n   .. attribute:: {name}"
-            yield f"      :type: {stringify_annotation(field.annotation, 'smart')}"
+            yield f"      :type: {stringify_annotation(_plain(field.annotation), 'smart')}"
             if field.description:
                 yield f"\n      {field.description.removesuffix('.')}."
     for name in filter(_FOR_USERS.fullmatch, dir(kind)):

@@ -71,3 +71,15 @@ def test_an_answers_table_is_the_same_by_every_route(oxides_client, run, oxides_
         served.text == called.to_csv() == run("react", "MnO2", "Ni", "--csv").stdout_bytes.decode()
     )
     assert len(called.to_dataframe()) == len(called.reactions) > 0
+
+
+def test_an_option_in_the_wrong_place_is_refused(client):
+    body, files = {"formula": "MgO"}, {"files": ("list.csv", "formula\nMgO\n")}
+    replies = [
+        client.post("/predict/ehull?temperature=1000", json=body),
+        client.post("/predict/ehull?format=csv", json=body),
+        client.post("/predict/ehull/files?serch=true", files=files),
+        client.post("/predict/ehull/files", files=files, data={"search": "true"}),
+    ]
+    assert all("was not expected there" in reply.json()["detail"] for reply in replies)
+    assert client.post("/predict/ehull?format=json", json=body).status_code == 200

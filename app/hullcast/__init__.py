@@ -8,6 +8,7 @@ with without_collections():
     from hullcast.discovery.substitution import Substituted, Substitutions
     from hullcast.discovery.triage import Triage, Triaged
     from hullcast.jobs.handle import Campaign, CampaignError
+    from hullcast.operations.diffraction import Pattern
     from hullcast.prediction.results import (
         Failure,
         FormationEnergy,
@@ -52,6 +53,7 @@ __all__ = [
     "Failure",
     "FormationEnergy",
     "InputError",
+    "Pattern",
     "PredictedStructure",
     "Predictor",
     "Reactions",

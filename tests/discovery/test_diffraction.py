@@ -19,7 +19,7 @@ def codes(pattern):
     return [notice.code for notice in pattern.warnings]
 
 
-@pytest.mark.parametrize("wavelength", ["CuKa1", "cu Kα1", 1.5406, "1.5406"])
+@pytest.mark.parametrize("wavelength", ["CuKa1", "cu-Kα1", 1.5406, "1.5406 Å"])
 def test_silicon_has_its_measured_peaks_on_the_conventional_cell(wavelength):
     pattern = hullcast.diffraction(NIST_SILICON, relax=False, wavelength=wavelength)
     assert indices(pattern) == ["111", "220", "311", "400", "331", "422"]
@@ -31,6 +31,27 @@ def test_silicon_has_its_measured_peaks_on_the_conventional_cell(wavelength):
 def test_a_hexagonal_cell_has_three_indices_too():
     pattern = hullcast.diffraction(bulk("Mg"), relax=False, max_two_theta=40)
     assert indices(pattern) == ["100", "002", "101"]
+
+
+def test_a_rhombohedral_cell_has_the_indices_of_the_reference_cards():
+    pattern = hullcast.diffraction(bulk("Bi"), relax=False, max_two_theta=40)
+    assert indices(pattern) == ["003", "101", "012", "104", "110"]
+
+
+def test_a_slight_distortion_splits_its_peaks():
+    cell = bulk("Ni", "fcc", a=3.52, cubic=True)
+    cell.set_cell([3.52, 3.52, 3.52, 90, 90, 90.3], scale_atoms=True)
+    assert len(hullcast.diffraction(cell, relax=False, max_two_theta=50).peaks) == 2
+
+
+def test_a_doubtful_structure_says_so():
+    pattern = hullcast.diffraction("Cu0.5Ni0.5", space_group=225)
+    assert {"above_hull", "partial_occupancy"} <= {*codes(pattern)}
+
+
+def test_an_earlier_answer_stands_for_its_cell():
+    (found,) = hullcast.predict_structures("MgO", limit=1).structures
+    assert indices(hullcast.diffraction(found, relax=False))[:2] == ["111", "200"]
 
 
 def test_a_rough_cell_is_relaxed_as_relax_does_it_and_says_so():
@@ -77,7 +98,7 @@ def test_every_route_gives_the_same_pattern(client, run, tmp_path):
 @pytest.mark.parametrize(
     ("fields", "status", "cause"),
     [
-        ({"wavelength": "Cu"}, 422, "CuKa1"),
+        ({"wavelength": "copper"}, 422, "CuKa1"),
         ({"wavelength": 154.06}, 422, "0.1 to 10 Å"),
         ({"wavelength": "nan"}, 422, "0.1 to 10 Å"),
         ({"max_two_theta": 5}, 422, "Raise max_two_theta"),

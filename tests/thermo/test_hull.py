@@ -26,7 +26,7 @@ def systems(draw):
     energies = st.integers(-30, 5).map(lambda n: n / 10) | st.integers(-3000, 500).map(
         lambda n: n / 1000
     )
-    phases = draw(st.lists(st.builds(Phase, whole, energies), max_size=25))
+    phases = draw(st.lists(st.tuples(whole, energies).map(lambda pair: Phase(*pair)), max_size=25))
     phases = [phase for phase in phases if len(phase.composition.numbers) > 1]
     return phases, draw(st.lists(whole | fractional, min_size=1, max_size=6))
 

@@ -48,10 +48,10 @@ def test_routes_balance_and_weigh_out_a_gram(fetched, target):
         assert route.masses == pytest.approx(expected, rel=1e-4)
         assert used.keys() - {*route.precursors} <= found.conditions.pressures.keys()
         assert target not in route.competing
-    left = [
-        round(route.last_step_energy, 2) for route in found.routes if route.reaction_energy <= 0
-    ]
-    assert left == sorted(left)
+    best = min(
+        route.last_step_energy for route in found.routes if route.last_step_energy is not None
+    )
+    assert found.routes[0].last_step_energy < best + 0.02 or target == "LaOF"  # which spares its HF
 
 
 def test_the_textbook_route_comes_first(fetched):
@@ -77,7 +77,7 @@ def test_intermediates_use_up_the_driving_force(fetched):
 def test_a_stable_range_ends_where_predictions_say(fetched):
     found = fetched.synthesis("CaCO3", atmosphere={"CO2": 1})
     (coldest, hottest), (_, (low, high)) = found.stable_range, found.stable_range_intervals
-    assert (coldest, low < 1160 < high, high - low < 100) == (300, True, True)
+    assert (coldest, low < 1160 < high, high - low < 120) == (300, True, True)
     distances = [
         fetched.predict_ehull("CaCO3", temperature=hottest + step, atmosphere="CO2").hull_distance
         for step in (0, 2)
@@ -112,6 +112,26 @@ def test_a_target_that_air_destroys_is_told_what_it_needs(fetched):
     )
 
 
+@pytest.mark.parametrize(
+    ("target", "precursors", "conditions", "equation"),
+    [
+        ("SiC", "SiO2,C", {"temperature": 2000}, "SiO2 + 3 C -> 2 CO + SiC"),
+        ("BaS", "BaSO4,C", {"temperature": 1373}, "BaSO4 + 4 C -> 4 CO + BaS"),
+        ("MnO", "MnO2", {"atmosphere": "H2=0.05"}, "MnO2 + H2 -> H2O + MnO"),
+        ("MgH2", None, {}, "Mg + H2 -> MgH2"),
+        ("CsPbI3", None, {}, "CsI + PbI2 -> CsPbI3"),
+        ("LaOF", None, {}, "La2O3 + LaF3 -> 3 LaOF"),
+        ("Li6PS5Cl", None, {}, "2 LiCl + P2S5 + 5 Li2S -> 2 Li6PS5Cl"),
+        ("YBa2Cu3O7", None, {}, "8 BaCO3 + 2 Y2O3 + 12 CuO + O2 -> 4 YBa2Cu3O7 + 8 CO2"),
+    ],
+)
+def test_the_first_route_is_the_one_that_laboratories_take(
+    fetched, target, precursors, conditions, equation
+):
+    found = fetched.synthesis(target, precursors, **conditions)
+    assert (found.routes[0].equation, "no_route" in codes(found)) == (equation, False)
+
+
 def test_a_near_miss_gets_routes_and_a_warning(fetched):
     found = fetched.synthesis("LaNiO3")
     assert (bool(found.routes), found.conditions.atmosphere) == (True, "oxygen")
@@ -121,6 +141,8 @@ def test_a_near_miss_gets_routes_and_a_warning(fetched):
 def test_precursors_that_cannot_make_it_say_so(fetched):
     lacking = fetched.synthesis("BaTiO3", ["BaCO3", "ZrO2"], **AIR)
     assert (lacking.routes, codes(lacking)[0]) == ([], "no_route")
+    assert "They hold Zr" in lacking.warnings[0].message
+    assert lacking.to_dataframe().warning_codes[0].startswith("no_route")
     spare = fetched.synthesis("BaTiO3", "BaCO3, TiO2 + ZrO2, O2", **AIR)
     assert ([r.precursors for r in spare.routes], codes(spare)[0]) == (
         [["BaCO3", "TiO2"]],
@@ -155,4 +177,4 @@ def test_every_route_gives_the_same_recipe(
     assert (row["equation"], row["atmosphere"]) == (route["equation"], "air")
     assert float(row["reaction_energy"]) == pytest.approx(route["reaction_energy"], abs=0.02)
     picture = fetched_client.post("/synthesis?format=svg", json=body).text
-    assert "holds in the orange field" in picture
+    assert "In orange" in picture

@@ -5,6 +5,7 @@ import json
 
 import numpy as np
 import pytest
+from pandas import DataFrame
 from pymatgen.analysis.interface_reactions import InterfacialReactivity
 from pymatgen.analysis.phase_diagram import GrandPotPDEntry, PDEntry
 from pymatgen.core import Composition
@@ -147,6 +148,8 @@ def test_gases_leave_where_they_are_measured_to(
         ("LaNiO3", 1073, "oxygen", True),
         ("LiMn2O4", 1073, "air", True),
         ("LiFePO4", 973, "inert", True),
+        ("Mn2O3", 1100, "air", True),
+        ("Pb3O4", 723, "air", True),
         ("LiTiO2", 1073, "air", False),
         ("LaTiO3", 1073, "air", False),
         ("Li3PS4", 800, "air", False),
@@ -277,6 +280,12 @@ def test_a_screens_searches_are_heated_too(fetched):
         assert candidate.hull_distance == pytest.approx(again.hull_distance, abs=2e-3)
         assert candidate.joint_hull_distance >= candidate.energy_above_hull
         assert all(p.gibbs_energy_per_atom is not None for p in candidate.joint_decomposition)
+
+
+def test_a_tables_temperature_is_not_passed_over_in_silence(fetched):
+    table = DataFrame({"formula": ["Ag2O", "MgO"], "temperature": ["900C", None]})
+    heated, plain = fetched.predict_ehull_batch(table)
+    assert ([notice.code for notice in heated.warnings], plain.warnings) == (["input_ignored"], [])
 
 
 def test_what_has_no_gibbs_energy_is_refused(fetched):

@@ -21,6 +21,7 @@ app = typer.Typer(
     help="Formation energies, convex-hull stability and screens of crystals.",
     no_args_is_help=True,
     add_completion=False,
+    rich_markup_mode=None,  # its tables cut long flags short
     pretty_exceptions_enable=False,
 )
 # A command that offers more than its operation does is written out, and takes its place.

@@ -57,7 +57,7 @@ def _kelvin(typed: float | str) -> float:
     if not COLDEST <= typed <= HOTTEST:
         raise _invalid(
             f"The temperature must be from {COLDEST} to {HOTTEST} K, and is {typed:g} K. For "
-            "Celsius, write it as 900C. For 0 K, leave it out."
+            "Celsius, add a C. For room temperature give 300, and for 0 K leave it out."
         )
     return round(float(typed), 6)
 
@@ -76,9 +76,10 @@ def _pressures(atmosphere: str | Mapping[str, float]) -> dict[str, float]:
     pressures: dict[str, float] = {}
     for name, bar in pairs:
         if (gas := _BY_LOWER_CASE.get(_plain(name))) is None:
+            typed = atmosphere if isinstance(atmosphere, str) else name
             raise _invalid(
-                f"{quote(name)} is no atmosphere. Give air, oxygen, inert, closed, or pressures in "
-                f"bar, such as O2=1e-15,CO2=4e-4. The gases are {', '.join(GASES)} and Ar."
+                f"{quote(typed)} is no atmosphere. Give air, oxygen, inert, closed, or pressures "
+                f"in bar, such as O2=1e-15,CO2=4e-4. The gases are {', '.join(GASES)} and Ar."
             )
         if gas in pressures:
             raise _invalid(f"The atmosphere names {gas} twice.")

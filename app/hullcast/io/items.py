@@ -77,7 +77,10 @@ def request_item(
     try:
         request = validated(kind, fields)
         if [request.formula, request.cif, structure].count(None) != 2:
-            detail = "A material needs either a formula or a cif, not both."
+            is_empty = request.formula is None and request.cif is None
+            detail = "A material needs either a formula or a cif" + (
+                "." if is_empty else ", not both."
+            )
             raise InputError("invalid_request", detail)
         if request.formula is None:
             _check_no_symmetry(request)
@@ -110,6 +113,8 @@ def read_material(request: MaterialRequest, structure: ListedStructure | None) -
 def ordered_crystal(item: Item) -> Crystal:
     if not isinstance(item.request, MaterialRequest):
         raise item.request
+    if item.structure is None:
+        raise InputError("invalid_request", "This needs a structure, not a formula.")
     if (crystal := read_material(item.request, item.structure).material.crystal) is None:
         detail = "This needs a structure in which every atom has a fully occupied site."
         raise InputError("invalid_structure", detail)

@@ -70,7 +70,7 @@ def material_items(materials: object, reader: FileReader) -> tuple[Iterator[Item
 def is_material(value: object) -> bool:
     """Many of these can be iterated over, but none is a list of materials."""
     is_plain = isinstance(value, str | Composition | PathLike | Mapping)
-    return is_plain or _is_structure(value) or is_computed_entry(value)
+    return is_plain or _is_structure(value) or is_computed_entry(value) or _is_relaxed(value)
 
 
 def as_list(materials: object) -> list[object]:
@@ -102,6 +102,8 @@ def object_items(material: object, reader: FileReader) -> Iterator[Item]:
         material = _formula_of(material)
     elif is_computed_entry(material):
         material = cast("Any", material).as_dict()
+    elif _is_relaxed(material):
+        material = cast("Any", material).poscar
     if isinstance(material, Given):
         yield from material.items(reader)
     elif _is_structure(material):
@@ -216,6 +218,11 @@ def _mapping_items(material: Mapping[str, Any], reader: FileReader) -> Iterator[
 
 def is_computed_entry(value: object) -> bool:
     return any(kind.__name__ == "ComputedEntry" for kind in type(value).__mro__)
+
+
+def _is_relaxed(value: object) -> bool:
+    """Whether it is one of hullcast's own answers with a cell."""
+    return _is_instance(value, "hullcast.prediction.results", "RelaxedStructure")
 
 
 def _is_path(text: str) -> bool:

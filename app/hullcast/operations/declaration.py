@@ -23,9 +23,10 @@ LaneName = Literal["batches", "structure_batches", "screens", "searches", "diagr
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
 # The parameters that are no field of a request, for the docstrings.
-_MATERIAL = "A formula, a pymatgen or ASE object, a path, a file's text, or a request's fields"
+_MATERIAL = "A formula, a pymatgen or ASE object, a path, a file's text, or a material's fields"
 _MANY_MATERIALS = "A list of materials, a DataFrame, or the path of a table, archive or folder"
 _PYTHON_PARAMETERS = {
+    "structure": "A pymatgen or ASE object, a path, a file's text, or an earlier relaxed answer",
     "progress": "Whether long work shows a progress bar",
     "cores": "How many cores long work may use. By default, all",
     "files": "The paths of structure files, tables, archives or folders",

@@ -83,6 +83,8 @@ def _reaction_report(found: Reactions) -> Report:
         for reaction in found.reactions
     ]
     outcome = f"react, down to {found.reaction_energy:.3f} eV/atom" if rows else "don't react"
+    if found.conditions and any(one.treatment == "moved_to_hull" for one in found.reactants):
+        outcome += ", once each has turned into what it would alone. See the warnings"
     return Report(rows, conditions_in_words(found.conditions), f"{first} and {second} {outcome}.")
 
 

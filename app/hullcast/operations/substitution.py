@@ -7,7 +7,8 @@ from pydantic import Field
 
 from hullcast.discovery import substitution
 from hullcast.discovery.substitution import Substitutions
-from hullcast.io.objects import MaterialLike
+from hullcast.io.element_choices import read_replacements
+from hullcast.io.objects import MaterialLike, as_list
 from hullcast.io.requests import RelaxationRequest, SubstitutionOptions, request_from
 from hullcast.operations.context import Context, one_item
 from hullcast.operations.declaration import Report, operation
@@ -42,7 +43,7 @@ def _report(found: Substitutions) -> Report:
 def substitute(
     context: Context,
     structure: MaterialLike,
-    replace: Mapping[str, str | Sequence[str]],
+    replace: Mapping[str, str | Sequence[str]] | str,
     *,
     fractions: Iterable[float] = (1,),
     model: str | None = None,
@@ -62,6 +63,8 @@ def substitute(
     >>> half.formula, half.mixing_energy_per_atom > 0.05
     ('CaMgO2', True)
     """
+    if isinstance(replace, str):
+        replace = read_replacements(replace.split())
     choices = {
         str(old): [*map(str, new)]
         if isinstance(new, Iterable) and not isinstance(new, str)
@@ -69,7 +72,7 @@ def substitute(
         for old, new in replace.items()
     }
     options = request_from(
-        SubstitutionOptions, locals(), replace=choices, fractions=list(map(float, fractions))
+        SubstitutionOptions, locals(), replace=choices, fractions=as_list(fractions)
     )
     relax = partial(context.answers, OrderedRelaxationTask, progress=progress, cores=cores)
     item = one_item(structure, RelaxationRequest, {})

@@ -22,7 +22,7 @@ from hullcast.prediction.wording import pressures_in_words, with_interval
 from hullcast.synthesis.planning import choose_conditions, plan_synthesis
 from hullcast.synthesis.ranges import USUAL_TEMPERATURE
 from hullcast.synthesis.results import Route, Synthesis
-from hullcast.synthesis.shelf import usual_precursors
+from hullcast.synthesis.shelf import simple_solids, usual_precursors
 from hullcast.thermo.vibrations import gases
 
 
@@ -141,8 +141,8 @@ def synthesis(
     cold = stability_of(context, material, None)
     kelvin = None if temperature is None else given.temperature
     conditions = choose_conditions(references, cold, kelvin, None if atmosphere is None else given)
-    anchors = (solid.phase.composition for solid in references.gibbs.anchors.solids)
-    formulas = typed or usual_precursors(cold.phase.composition, anchors)
+    composition = cold.phase.composition
+    formulas = typed or usual_precursors(composition, simple_solids(references, composition))
     return plan_synthesis(
         references,
         stability_of(context, material, conditions),

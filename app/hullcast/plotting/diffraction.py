@@ -13,7 +13,7 @@ def draw_peaks(
     peaks: Sequence[tuple[float, float, Sequence[int]]],
     formula: str,
     wavelength: float,
-    is_relaxed: bool,
+    caveat: str,
     image_format: ImageFormat,
 ) -> bytes:
     """Each peak has its 2θ in degrees, its intensity and its Miller indices."""
@@ -28,7 +28,7 @@ def draw_peaks(
             axes.text(angle, intensity + 2, label, rotation=90, ha="center", fontsize=8)
             labelled.append(angle)
     axes.set(
-        title=with_subscripts(formula) + ", in PBE's cell, which is a little large" * is_relaxed,
+        title=with_subscripts(formula) + caveat,
         xlabel=f"2θ in degrees, at a wavelength of {wavelength:g} Å",
         ylabel="Intensity",
         ylim=(0, 118),

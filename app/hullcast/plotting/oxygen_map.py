@@ -8,12 +8,12 @@ import numpy as np
 from hullcast.core.arrays import Floats
 from hullcast.io.typography import with_subscripts
 from hullcast.plotting.figures import ImageFormat, axes_with_key, image_of
-from hullcast.prediction.results import StatedConditions
 from hullcast.reactions.results import Isotherm
 from hullcast.reactions.windows import MOST_OXYGEN
 from hullcast.synthesis.results import Synthesis
 
-_OWN_COLOUR = "#e69f00"
+# Where the compound is stable, and where it keeps its oxygen but turns into other solids.
+_OWN_COLOUR, _SPLIT_COLOUR = "#e69f00", "#f7dca0"
 _COLOURS = ("#dbe9f6", "#b7d3ea", "#e6e6e6", "#cfe8d5", "#c9c9e3", "#f3dfe6", "#a9cfcb")
 _LOWEST = -40.0  # the logarithm of the lowest pressure that is shown, in bar
 _AIR = np.log10(0.21)
@@ -23,13 +23,13 @@ _LEAST_AREA = 0.003
 
 def draw_synthesis(found: Synthesis, image_format: ImageFormat) -> bytes:
     formula, oxygen_map = found.target.formula, found.oxygen_map
-    return draw_oxygen_map(formula, oxygen_map, found.conditions, image_format)
+    return draw_oxygen_map(formula, oxygen_map, found.conditions.temperature, image_format)
 
 
 def draw_oxygen_map(
     formula: str,
     isotherms: Sequence[Isotherm],
-    conditions: StatedConditions,
+    temperature: float,
     image_format: ImageFormat,
 ) -> bytes:
     known = np.array([isotherm.temperature for isotherm in isotherms])
@@ -58,11 +58,10 @@ def draw_oxygen_map(
         if heights.mean() > _LEAST_AREA or (field.holds and heights.any())
     ]
     key = [" + ".join(map(with_subscripts, field.phases)) for field in numbered]
-    others = [gas for gas in conditions.pressures if gas != "O2"]
     note = "Melting, vacancies and kinetics are left out. A line may be off by powers of ten."
-    axes = axes_with_key(key, note + (f" With {' and '.join(others)}." if others else ""))
+    axes = axes_with_key(key, note)
     for (field, low, high, where, heights), colour in zip(shown, cycle(_COLOURS)):
-        face = _OWN_COLOUR if field.holds else colour
+        face = (_SPLIT_COLOUR if field.phases[1:] else _OWN_COLOUR) if field.holds else colour
         axes.fill_between(kelvin, low, high, where=where, facecolor=face, edgecolor="0.4", lw=0.4)
         if field in numbered:
             middle = int(np.searchsorted(heights.cumsum(), heights.sum() / 2))
@@ -70,11 +69,11 @@ def draw_oxygen_map(
             axes.text(*place, str(numbered.index(field) + 1), ha="center", va="center", fontsize=9)
     axes.axhline(_AIR, color="0.2", linestyle=":", linewidth=1)
     axes.annotate("air", (kelvin[0], _AIR), (4, -10), textcoords="offset points", fontsize=8)
-    axes.axvline(conditions.temperature, color="0.2", linestyle="--", linewidth=1)
+    axes.axvline(temperature, color="0.2", linestyle="--", linewidth=1)
     axes.set(
         xlim=(kelvin[0], kelvin[-1]),
         ylim=(_LOWEST, top),
-        title=f"{with_subscripts(formula)} holds in the orange field",
+        title=f"What {with_subscripts(formula)} turns into. In orange, its oxygen stays the same",
         xlabel="Temperature, K",
         ylabel="log₁₀ of the O₂ pressure in bar",
     )

@@ -32,7 +32,9 @@ def draw_reactions(answer: Reactions, image_format: ImageFormat) -> bytes:
 
 def draw_window(answer: Window, image_format: ImageFormat) -> bytes:
     if answer.oxygen_map and answer.conditions:
-        return draw_oxygen_map(answer.formula, answer.oxygen_map, answer.conditions, image_format)
+        return draw_oxygen_map(
+            answer.formula, answer.oxygen_map, answer.conditions.temperature, image_format
+        )
     formula, element = with_subscripts(answer.formula), answer.element
     key = [f"from {step.range[0]:.2f}   {_names(step.products)}" for step in answer.steps]
     axes = axes_with_key(key, _note(answer.conditions, [answer.material]))

@@ -14,12 +14,18 @@ from hullcast.core.errors import InputError, Notice
 from hullcast.core.interruption import checkpoint
 from hullcast.core.material import Material, Reading
 from hullcast.io.items import SEARCH_ATOMS, Item, read_material
-from hullcast.io.requests import MaterialRequest
+from hullcast.io.requests import ConditionsRequest, MaterialRequest
 from hullcast.io.structures.deferred import Deferred
 from hullcast.prediction.plans import Plan, input_notices
 from hullcast.prediction.results import Failure, PredictionT, Problem, RelaxedStructure, Stability
 from hullcast.prediction.tasks import Task, given_energy
 from hullcast.thermo.dft_runs import phase_of
+
+_TEMPERATURE = ("temperature", "Temperature")
+_COLUMN_UNUSED = Notice(
+    code="input_ignored",
+    message="A table's temperature is not read, so this is for 0 K. Give one for the whole table.",
+)
 
 
 class Query(NamedTuple):
@@ -88,7 +94,19 @@ def _read(task: Task[PredictionT], item: Item) -> tuple[Query, Reading]:
             notices.append(Notice(code="unsound_run", message=message))
     plan = task.plan(reading.material, request)
     notices += input_notices(plan, reading, request)
+    if (
+        isinstance(request, ConditionsRequest)
+        and not plan.conditions
+        and _names_a_temperature(item.columns)
+    ):
+        notices.append(_COLUMN_UNUSED)
     return Query(reading.material, plan, given_energy(request)), replace(reading, notices=notices)
+
+
+def _names_a_temperature(columns: Mapping[str, object]) -> bool:
+    return any(
+        str(columns.get(name, "")).strip() not in ("", "nan", "None") for name in _TEMPERATURE
+    )
 
 
 def _key(context: str, query: Query) -> str:

@@ -21,7 +21,7 @@ _NO_REFERENCES = Notice(
 _UNSETTLED = Notice(
     code="unsettled",
     message="The formula alone leaves it open, and the chance is that of any guess like it. A "
-    "structure search would settle it: send `search` as true, or add --search.",
+    "structure search would settle it: ask for its structures, or predict it with `search`.",
 )
 _EQUILIBRIUM_ONLY = Notice(
     code="equilibrium_only",

@@ -200,7 +200,7 @@ class StatedConditions(Result):
     def columns(self) -> TableRow:
         gases = ",".join(f"{gas}={bar:g}" for gas, bar in self.pressures.items())
         name = gases if isinstance(self.atmosphere, dict) else self.atmosphere
-        return {"temperature": self.temperature, "atmosphere": name}
+        return {"temperature": self.temperature, "atmosphere": name or "closed"}
 
 
 def conditions_field() -> Any:
@@ -474,11 +474,13 @@ class RelaxedStructure(Stability):
         return next(list_poscar(self.poscar)).read().atoms
 
     def to_pymatgen(self) -> "Structure":
+        """The POSCAR's cell, as pymatgen's `Structure`."""
         from pymatgen.core import Structure
 
         return Structure.from_str(self.poscar, fmt="poscar")
 
     def to_ase(self) -> "Atoms":
+        """The same cell, as ASE's `Atoms`."""
         from ase import Atoms
 
         cell = self.to_pymatgen()

@@ -143,6 +143,11 @@ def as_reactant(
             f"{material.formula} lies {above:.3f} eV/atom above the hull. It was moved down to the "
             f"hull, so it behaves as {parts} would, and the energy of its own decay is left out."
         )
+        if any(phase in hull.reservoirs for phase, _ in point.products):
+            message = (
+                f"In this atmosphere {material.formula} turns into {parts} by itself, which gains "
+                f"{above:.3f} eV/atom. The reactions are those of what is left."
+            )
         notices.append(Notice(code="above_hull", message=message))
     # An element's lowest polymorph lies at zero by definition.
     is_element = len(material.composition) == 1 and material.basis == "formula"

@@ -179,12 +179,16 @@ def steps_of(
 def oxygen_steps(
     references: References, material: Stability, conditions: Conditions
 ) -> tuple[Steps, Conditions]:
-    """Beside the atmosphere's other gases or, where that leaves no window, in a closed vessel."""
-    with suppress(InputError):  # from an atmosphere that fixes the oxygen by other gases
-        if (steps := steps_of(references, material, OXYGEN, conditions)).window:
-            return steps, conditions
+    """In a closed vessel, unless only the atmosphere's other gases give it a window."""
     closed = Conditions(conditions.temperature)
-    return steps_of(references, material, OXYGEN, closed), closed
+    alone = steps_of(references, material, OXYGEN, closed)
+    with suppress(InputError):  # from an atmosphere that fixes the oxygen by other gases
+        if (
+            not alone.window
+            and (steps := steps_of(references, material, OXYGEN, conditions)).window
+        ):
+            return steps, conditions
+    return alone, closed
 
 
 def oxygen_map(

@@ -4,12 +4,14 @@ The materials are only named here. They are read later, in the lane that does th
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from fastapi import Request as HttpRequest
 from fastapi import UploadFile
 
+from hullcast.core.errors import InputError, quote
 from hullcast.core.limits import Limits
 from hullcast.io.archives import Allowance
 from hullcast.io.file_kinds import kind_by_name
@@ -44,6 +46,18 @@ def of_uploads(files: Sequence[UploadFile], limits: Limits) -> Given:
         return limited.uploads((upload.filename or "", upload.file.read()) for upload in files)
 
     return Given(items)
+
+
+def check_query(request: HttpRequest, taken: Collection[str], form: Collection[str] = ()) -> None:
+    """FastAPI passes over what a route doesn't take, so a misplaced option would go unnoticed."""
+    names = ["format" if name == "output" else name for name in taken]
+    for name in (*form, *request.query_params) if form or request.scope["query_string"] else ():
+        if name in form or not (
+            name in names or (name, request.query_params[name]) == ("format", "json")
+        ):
+            takes = f"takes {', '.join(names)}" if names else "takes nothing"
+            detail = f"{quote(name)} was not expected there. This route's query {takes}."
+            raise InputError("invalid_request", detail)
 
 
 def may_be_slow(material: object) -> bool:

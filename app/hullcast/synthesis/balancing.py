@@ -10,12 +10,14 @@ import numpy as np
 from hullcast.core.arrays import Floats
 from hullcast.core.composition import Composition
 from hullcast.core.conditions import GASES, Conditions
+from hullcast.core.elements import ATOMIC_NUMBERS
 from hullcast.io.formulas.grammar import count_atoms
 from hullcast.thermo.simplex import lowest_mixtures
 
 _MOST_SETS = 1_000
 # These would burn in an atmosphere that supplies oxygen.
 _FUELS = ("CO", "H2", "H2S")
+_ORGANIC = {ATOMIC_NUMBERS[symbol] for symbol in "CHO"}
 # The cost of an atom that nothing supplies, where each molecule of gas costs 1.
 _UNSUPPLIED = 1e4
 
@@ -30,10 +32,29 @@ class Balance(NamedTuple):
 def balances(
     target: Composition, precursors: Sequence[Composition], conditions: Conditions
 ) -> list[Balance]:
-    """Each set that balances, with as little gas as it can. The equation is then the usual one:
-    a nitrate gives off NO2, and an ammonium salt NH3."""
+    """Each set that balances, perhaps in several ways.
+
+    As little gas as possible gives the usual equation: a nitrate gives off NO2, and an ammonium
+    salt NH3. Where no O2 is supplied, a reductant may take spare oxygen as CO2 and H2O, or as CO.
+    """
     supplied = dict(conditions.supplied)
-    molecules = [gas for gas in (*GASES, "NO2") if not ("O2" in supplied and gas in _FUELS)]
+    has_reductant = supplied.keys() & _FUELS or any({*c.numbers} <= _ORGANIC for c in precursors)
+    barred = [(), ("O2",), ("O2", "CO2")] if has_reductant else [()]
+    allowed = (
+        [gas for gas in (*GASES, "NO2") if gas not in names]
+        for names in ([_FUELS] if "O2" in supplied else barred)
+    )
+    return [one for own in allowed for one in _with_least_gas(target, precursors, conditions, own)]
+
+
+def _with_least_gas(
+    target: Composition,
+    precursors: Sequence[Composition],
+    conditions: Conditions,
+    molecules: Sequence[str],
+) -> list[Balance]:
+    """Only these `molecules` may be given off."""
+    supplied = dict(conditions.supplied)
     flows = [*((gas, -1) for gas in molecules), *((gas, 1) for gas in supplied)]
     formulas = [count_atoms(gas) for gas, _ in flows]
     from_gas = {z for gas in supplied for z in count_atoms(gas)}

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from hullcast.core.composition import Composition
 from hullcast.core.conditions import Conditions
 from hullcast.core.elements import ATOMIC_NUMBERS
 from hullcast.core.errors import InputError, Notice
@@ -13,6 +12,7 @@ from hullcast.reactions import reactants, windows
 from hullcast.synthesis.ranges import USUAL_TEMPERATURE, Scan, chosen
 from hullcast.synthesis.results import Route, Synthesis
 from hullcast.synthesis.routes import routes_to
+from hullcast.thermo.hull import STABILITY_THRESHOLD, Phase
 from hullcast.thermo.references import References
 from hullcast.thermo.vibrations import gases
 
@@ -20,7 +20,7 @@ _UNTESTED = Notice(
     code="untested_ranking",
     message="Routes are ranked by the driving force that is left for the last step, once the "
     "precursors have reacted in pairs. That rule comes from the literature on precursor selection, "
-    "and this ranking has not been tested against experiments.",
+    "and this ranking has not been tested against experiments. Check each one's hazards yourself.",
 )
 
 
@@ -34,8 +34,10 @@ def choose_conditions(
         raise InputError("invalid_request", detail)
     system = {*phase.composition.numbers, windows.OXYGEN}
     reactants.check_system(references, system, Conditions(USUAL_TEMPERATURE))
-    tried = [given] if given else list(_usual_atmospheres(phase.composition))
-    scan, kelvin = chosen([Scan(references, phase, one) for one in tried], temperature)
+    scans = (
+        [Scan(references, phase, given)] if given else _usual_scans(references, phase, temperature)
+    )
+    scan, kelvin = chosen(scans, temperature)
     return scan.conditions._replace(temperature=float(kelvin))
 
 
@@ -62,12 +64,12 @@ def plan_synthesis(
     else:
         stable = scan.stable_range(kelvin)
         oxygen = steps.window and windows.in_bar(steps.window, beside)
-        notices += _condition_notices(scan, conditions, stable, oxygen)
+        notices += _condition_notices(target, conditions, stable, oxygen)
         if are_given or not _is_hopeless(scan):
             routes = routes_to(references, material, precursors, conditions, limit)
-            if not are_given and any(route.is_open for route in routes):
-                routes = [route for route in routes if route.is_open]
-            notices += _route_notices(routes, precursors if are_given else (), conditions)
+            if not are_given:
+                routes = [route for route in routes if _is_open(route, target)] or routes
+            notices += _route_notices(routes, target, precursors if are_given else (), conditions)
     return Synthesis(
         target=target,
         conditions=StatedConditions.of(conditions),
@@ -88,11 +90,30 @@ def _is_hopeless(scan: Scan) -> bool:
     )
 
 
-def _usual_atmospheres(target: Composition) -> Iterator[Conditions]:
-    """In the order in which a laboratory would try them. The last is a sealed tube."""
-    names = ["air", "oxygen"] * (windows.OXYGEN in target.numbers)
-    names += ["N2" if ATOMIC_NUMBERS["N"] in target.numbers else "inert", "closed"]
-    yield from filter(None, (read_conditions(USUAL_TEMPERATURE, name) for name in names))
+def _usual_scans(references: References, target: Phase, temperature: float | None) -> list[Scan]:
+    """The atmospheres in the order in which a laboratory would try them."""
+    numbers, kelvin = target.composition.numbers, temperature or USUAL_TEMPERATURE
+
+    def scans(*names: str) -> list[Scan]:
+        listed = (read_conditions(kelvin, name) for name in names)
+        return [Scan(references, target, conditions) for conditions in filter(None, listed)]
+
+    if windows.OXYGEN not in numbers:
+        own = [gas for gas in ("N2", "H2") if ATOMIC_NUMBERS[gas[0]] in numbers]
+        return scans(*own or ["inert"], "closed")
+    air, oxygen, inert, closed = scans("air", "oxygen", "inert", "closed")
+    # Anything seems safest without oxygen, so an oxide is denied it only if it does harm.
+    harm = min(s.at(kelvin).hull_distance for s in (air, oxygen)) - closed.at(kelvin).hull_distance
+    return [air, oxygen, inert, closed] if harm > STABILITY_THRESHOLD else [air, oxygen]
+
+
+def _is_open(route: Route, target: Stability) -> bool:
+    """Whether the route and its last step may run downhill, but for the target's own distance."""
+    error = route.reaction_energy - route.reaction_energy_interval[0]
+    return (
+        max(route.reaction_energy, route.last_step_energy or 0.0)
+        <= error + target.energy_above_hull
+    )
 
 
 def _oxygen_intervals(steps: windows.Steps, conditions: Conditions) -> tuple[Interval, Interval]:
@@ -105,8 +126,8 @@ def _oxygen_intervals(steps: windows.Steps, conditions: Conditions) -> tuple[Int
 
 def _never_stable(target: Stability, least: float) -> Notice:
     message = (
-        "No temperature or atmosphere makes it stable, so it gets no route. At best it lies "
-        f"{least:.3f} eV/atom above the hull."
+        "No temperature or ordinary atmosphere makes it stable, so it gets no route. At best it "
+        f"lies {least:.3f} eV/atom above the hull, without high pressure or the entropy of mixing."
     )
     if target.energy_source == "predicted" and target.basis != "structure":
         message += " That is from its formula alone, and `search` may find a lower structure."
@@ -114,11 +135,12 @@ def _never_stable(target: Stability, least: float) -> Notice:
 
 
 def _condition_notices(
-    scan: Scan, conditions: Conditions, stable: Interval | None, oxygen: Interval | None
+    target: Stability, conditions: Conditions, stable: Interval | None, oxygen: Interval | None
 ) -> Iterator[Notice]:
     kelvin = conditions.temperature
     if not (stable and stable[0] <= kelvin <= stable[1]):
-        doubt = "" if scan.at(kelvin).is_ruled_out else ", though it misses by less than the error"
+        is_sure = target.verdict == "likely_unstable"
+        doubt = "" if is_sure else ", though it misses by less than the error"
         elsewhere = (
             f"In this atmosphere it is stable from {stable[0]:.0f} to {stable[1]:.0f} K."
             if stable
@@ -131,23 +153,29 @@ def _condition_notices(
         needs = f"At {kelvin:g} K it needs {pressures_in_words(oxygen)} bar of O2"
         if oxygen[1] < air:
             message = f"It needs little oxygen. {needs}, so air would oxidise it."
+            if oxygen[1] > air / 100:  # which is well within the usual error
+                message = f"{needs}, so it may need less oxygen than air has."
             yield Notice(code="needs_low_oxygen", message=message)
         else:
             yield Notice(code="needs_high_oxygen", message=f"{needs}, which is more than air has.")
 
 
 def _route_notices(
-    routes: Sequence[Route], given: Sequence[Stability], conditions: Conditions
+    routes: Sequence[Route], target: Stability, given: Sequence[Stability], conditions: Conditions
 ) -> Iterator[Notice]:
     if not routes:
+        held = {symbol for precursor in given for symbol in precursor.composition}
+        foreign = " and ".join(sorted(held - {*target.composition, *"HCNO"}))
         whose = "These precursors don't" if given else "No usual precursors"
-        message = (
-            f"{whose} balance to the target at {conditions}. Each of its elements needs a source, "
-            "and whatever else they hold must be able to leave as a gas."
+        cause = (
+            f"They hold {foreign}, which the target does not."
+            if foreign
+            else "Each of its elements needs a source, among the precursors or in the atmosphere."
         )
+        message = f"{whose} balance to the target at {conditions}. {cause}"
         yield Notice(code="no_route", message=message)
         return
-    if not any(route.is_open for route in routes):
+    if not any(_is_open(route, target) for route in routes):
         message = f"At {conditions}, every route runs uphill, or ends at other solids on its way."
         yield Notice(code="no_route", message=message)
     used = {formula for route in routes for formula in route.precursors}

@@ -15,8 +15,8 @@ from hullcast.thermo.hull import ON_HULL, STABILITY_THRESHOLD, Phase
 from hullcast.thermo.references import References
 from hullcast.thermo.stability import usable_leeways
 
-# In K. Many powders are fired within this range, and 800 °C is tried first.
-USUAL_TEMPERATURE, _FURNACE = 1073, (873, 1173)
+# In K. 800 °C is tried first, and then the rest of this range.
+USUAL_TEMPERATURE, _FURNACE = 1073, (573, 1173)
 # A chosen temperature keeps this far from the ends of the stable range.
 _CLEARANCE = 50
 _GRID = range(COLDEST, HOTTEST + 1, 50)
@@ -25,7 +25,7 @@ _GRID = range(COLDEST, HOTTEST + 1, 50)
 class Standing(NamedTuple):
     """In eV/atom, at one temperature."""
 
-    hull_distance: float
+    hull_distance: float  # from the other compositions, and so negative where it is stable
     excess: float  # over the highest energy that would count as stable
     half_width: float
 
@@ -76,7 +76,9 @@ class Scan:
         heating = Heating.of([composition], np.array([energy]), self._references, conditions)
         distance = energy - heating.hull_energies[0]
         excess = distance - STABILITY_THRESHOLD - usable_leeways(heating.leeways[0], distance)
-        return Standing(distance, float(excess), hypot(half_width, heating.half_widths[0]))
+        return Standing(
+            distance - heating.depths[0], float(excess), hypot(half_width, heating.half_widths[0])
+        )
 
 
 def chosen(scans: Sequence[Scan], temperature: float | None) -> tuple[Scan, float]:

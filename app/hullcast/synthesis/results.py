@@ -20,21 +20,14 @@ class Route(Result):
         "decomposed and reacted in pairs. Null where they lose a gas that the target needs"
     )
     onset_temperature: float | None = Field(
-        description="In K, from which the equation runs downhill. 300 means already, and null "
-        "not by 2000. Atoms may need more heat to move"
+        description="In K, from which the equation runs downhill. 300 means that it does at "
+        "300 K, and null not by 2000. Atoms may need more heat to move"
     )
     onset_temperature_interval: Interval | None = Field(
         description="Its 90% interval, within 300 to 2000 K"
     )
     competing: list[str] = Field(description="Solids that may form instead, or on the way")
     masses: dict[str, float] = Field(description="Grams of each precursor for a gram of target")
-
-    @property
-    def is_open(self) -> bool:
-        """Whether both the reaction and its last step may run downhill, within the interval."""
-        error = self.reaction_energy - self.reaction_energy_interval[0]
-        last = self.last_step_energy
-        return last is not None and max(self.reaction_energy, last) <= error
 
 
 class Synthesis(Result, Tabular):
@@ -63,11 +56,15 @@ class Synthesis(Result, Tabular):
         return f"{self.target.formula}-routes"
 
     def flat_rows(self) -> tuple[list[FlatRow], list[str]]:
-        conditions = self.conditions.columns()
-        rows: list[FlatRow] = [
-            dict(zip(_COLUMNS, _cells(route), strict=True)) | conditions for route in self.routes
-        ]
-        return rows, [*_COLUMNS, *conditions]
+        """Without a route, one row says why."""
+        own = {
+            "formula": self.target.formula,
+            **self.conditions.columns(),
+            "verdict": self.target.verdict,
+        }
+        last = {"warning_codes": " ".join(notice.code for notice in self.warnings)}
+        routes = [dict(zip(_COLUMNS, _cells(route), strict=True)) for route in self.routes]
+        return [own | route | last for route in routes or [{}]], [*own, *_COLUMNS, *last]
 
 
 _COLUMNS = (

@@ -1,5 +1,6 @@
 """The routes from some precursors to a target, best first."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from hullcast.reactions.equations import atoms_in, balanced
 from hullcast.synthesis.balancing import Balance, balances
 from hullcast.synthesis.pathways import Pathway, Pathways
 from hullcast.synthesis.results import Route
-from hullcast.thermo.hull import Hull, Phase, combined_half_width, formula_unit
+from hullcast.thermo.hull import ON_HULL, Hull, Phase, combined_half_width, formula_unit
 from hullcast.thermo.measured import TEMPERATURES
 from hullcast.thermo.references import References
 
@@ -22,6 +23,10 @@ from hullcast.thermo.references import References
 Terms = list[tuple[Phase, float]]
 
 _MOST_COMPETING = 6
+# In eV/atom. Driving forces are graded in steps of this, since finer differences are noise.
+_TIE = 0.02
+# Few laboratories would heat these, or set them free, where there is another way.
+_HARSH = {"HF", "HCl", "F2", "Cl2", "H2S", "SO2", "Br", "I", "Li", "Na", "K", "Rb", "Cs"}
 # In eV/atom: how far below the hull a target is put, so that it can form.
 _JUST_BELOW = 1e-5
 
@@ -30,12 +35,14 @@ class _Trial(NamedTuple):
     balance: Balance
     energy: float
     pathway: Pathway
+    is_last_resort: bool
 
     @property
     def rank(self) -> tuple[object, ...]:
-        """Driving forces within 0.01 eV/atom tie. Then fewer and more usual precursors win."""
+        """Where the driving forces tie, fewer and more usual precursors win."""
         left, places = self.pathway.last_step_energy, self.balance.precursors
-        return self.energy > 0, left is None, round(left or 0.0, 2), len(places), sum(places)
+        grade = math.inf if left is None else math.trunc(left / _TIE)
+        return self.is_last_resort, grade, len(places), sum(places)
 
 
 def routes_to(
@@ -70,12 +77,16 @@ def routes_to(
     phases = phases_at(conditions.temperature)
     system = {z for place in used for z in compositions[place].numbers}
     pathways = _pathways(references.hull_at(conditions), phases[cold[0].composition], system)
+    # Of a set's equations, the one that gains most is taken to happen.
+    found.sort(key=lambda balance: -round(_energy(terms(balance, phases)), 6))
     trials = []
-    for balance in found:
+    for balance in {tuple(balance.precursors): balance for balance in found}.values():
         checkpoint()
         amounts = {compositions[place]: atoms for place, atoms in balance.precursors.items()}
         energy = _energy(terms(balance, phases))
-        trials.append(_Trial(balance, energy, pathways.of(amounts, energy)))
+        is_harsh = any(c.as_written in _HARSH for c in (*amounts, *balance.gases))
+        is_uphill = energy > target.energy_above_hull + ON_HULL
+        trials.append(_Trial(balance, energy, pathways.of(amounts, energy), is_harsh or is_uphill))
     grid = list(map(phases_at, TEMPERATURES.tolist()))
     return [
         _route(trial, terms(trial.balance, phases), [terms(trial.balance, own) for own in grid])

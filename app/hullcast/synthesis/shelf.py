@@ -3,10 +3,13 @@
 from collections.abc import Iterable
 from functools import cache
 
+from hullcast.core.charge import can_be_neutral
 from hullcast.core.composition import Composition
 from hullcast.core.elements import ATOMIC_NUMBERS, SYMBOLS
 from hullcast.io.formulas.grammar import count_atoms
 from hullcast.reactions.windows import OXYGEN
+from hullcast.thermo.anchors import NON_METALS
+from hullcast.thermo.references import References
 from hullcast.thermo.vibrations import gases
 
 # For oxides. Each element's most usual source comes first.
@@ -28,17 +31,25 @@ _VOLATILE = frozenset(ATOMIC_NUMBERS[symbol] for symbol in ("H", "C", "N", "O"))
 _OTHER_ANIONS = {ATOMIC_NUMBERS[symbol] for symbol in ("N", "S", "F", "Cl", "Br", "I")}
 
 
-def usual_precursors(target: Composition, measured: Iterable[Composition]) -> list[str]:
-    """Formulas, the most usual first. A simple solid that was `measured` is taken to be for sale.
+def simple_solids(references: References, target: Composition) -> list[Composition]:
+    """The measured ones, and then the stable salts of two elements in ordinary charges."""
+    known = (phase.composition for phase in references.hull.phases_in(target.numbers))
+    salts = [c for c in known if len(c.numbers) == 2 and len(NON_METALS & {*c.numbers}) == 1]
+    measured = [solid.phase.composition for solid in references.gibbs.anchors.solids]
+    return [*measured, *filter(can_be_neutral, salts)]
+
+
+def usual_precursors(target: Composition, solids: Iterable[Composition]) -> list[str]:
+    """Formulas, the most usual first. The simple `solids` are taken to be for sale too.
 
     >>> usual_precursors(Composition.of({12: 1, 14: 1, 8: 3}), [])
     ['MgO', 'MgCO3', 'Mg(OH)2', 'SiO2']
     """
     elements = set(target.numbers)
-    within = [c for c in measured if elements.issuperset(c.numbers)]
+    within = [c for c in solids if elements.issuperset(c.numbers)]
     if OXYGEN in elements:
         found = [c for c in _shelf() if (elements | _VOLATILE).issuperset(c.numbers)]
-        found += [c for c in within if _OTHER_ANIONS.intersection(c.numbers)]
+        found += [c for c in within if _OTHER_ANIONS & {*c.numbers} and 1 not in c.numbers]
     else:
         found = [c for c in within if len(c.numbers) == 2]
         found += [Composition.of({z: 1}, SYMBOLS[z]) for z in target.numbers]

@@ -19,9 +19,7 @@ from hullcast.thermo.hull import Hull, Phase
 from hullcast.thermo.measured import TEMPERATURES, MeasuredRow
 from hullcast.thermo.vibrations import gases, summed, thermal_energies
 
-_NON_METALS = {
-    ATOMIC_NUMBERS[s] for s in ("H", "C", "N", "O", "P", "S", "Se", "F", "Cl", "Br", "I")
-}
+NON_METALS = {ATOMIC_NUMBERS[s] for s in ("H", "C", "N", "O", "P", "S", "Se", "F", "Cl", "Br", "I")}
 # In K. A line is fitted no higher, so that the compounds made of an anchor don't melt with it.
 _HOTTEST_FITTED = 900
 # A row that bends by more than this in one step has gone on to the compound's vapour.
@@ -46,7 +44,7 @@ class Solid(NamedTuple):
     @property
     def is_simple(self) -> bool:
         numbers = self.phase.composition.numbers
-        return len(numbers) == 2 or len(set(numbers) - _NON_METALS) <= 1
+        return len(numbers) == 2 or len(set(numbers) - NON_METALS) <= 1
 
 
 def measured_solids(
@@ -98,7 +96,7 @@ class Anchors:
             for (part, *_), share in point.products:
                 if part in self._left:
                     corrections[row] += share * self._left[part]
-                elif part.numbers[0] in _NON_METALS:
+                elif part.numbers[0] in NON_METALS:
                     anions += share
                 else:
                     metals[part.numbers[0]] = share

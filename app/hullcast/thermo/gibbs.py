@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hullcast.core.arrays import Floats, Mask
+from hullcast.core.arrays import Floats
 from hullcast.core.composition import Composition, element_lists
 from hullcast.core.conditions import Conditions
 from hullcast.core.elements import SYMBOLS
@@ -38,15 +38,18 @@ class ErrorModel(NamedTuple):
 
 
 ERRORS = ErrorModel(cold=0.055, heat=0.04, unanchored=0.22)
-# For each 1,000 K, and once more: about 0.5 kJ for a mole of atoms, as such tables usually claim.
-_MEASURED_ERROR = 0.005
+# An anchor's half-width, by how far two tables of measurements disagree. It is less for an oxide.
+ANCHOR_ERROR, OXIDE_ERROR = 0.07, 0.02
+# That of an element or a gas, which are known far better.
+_STANDARD_ERROR = 0.002
+_OXYGEN = 8
 
 
 class GibbsTable(NamedTuple):
     """A row for each of some phases."""
 
     gibbs_energies: Floats  # (phases, TEMPERATURES), with gases at 1 bar
-    is_anchor: Mask  # true for the elements and gases too
+    measured_errors: Floats  # NaN where the Gibbs energy is not measured
     unanchored: Floats  # the share of its atoms
     gases: dict[int, Composition]  # by row
 
@@ -56,8 +59,8 @@ class GibbsTable(NamedTuple):
         column = min(int(place), len(TEMPERATURES) - 2)
         colder, hotter = self.gibbs_energies[:, column], self.gibbs_energies[:, column + 1]
         energies = colder + (place - column) * (hotter - colder)
-        half_widths = ERRORS.half_widths(self.unanchored, conditions.temperature)
-        half_widths[self.is_anchor] = _MEASURED_ERROR * (1 + conditions.temperature / 1000)
+        modelled = ERRORS.half_widths(self.unanchored, conditions.temperature)
+        half_widths = np.where(np.isnan(self.measured_errors), modelled, self.measured_errors)
         for row, composition in self.gases.items():
             gas = gases()[composition]
             energies[row] += conditions.energy_at(conditions.pressure_of(gas.formula)) / gas.atoms
@@ -83,7 +86,9 @@ class GibbsModel:
     def check_elements(self, numbers: Collection[int]) -> None:
         known = elemental_gibbs_energies()
         if lacking := [SYMBOLS[z] for z in numbers if np.isnan(known[z, 0])]:
-            detail = f"The Gibbs energy of {lacking[0]} is not known. Leave out the temperature."
+            detail = (
+                f"The Gibbs energy of {lacking[0]} is not known, so it has answers only at 0 K."
+            )
             raise InputError("unsupported_element", detail)
 
     def table(self, compositions: Sequence[Composition], formation_energies: Floats) -> GibbsTable:
@@ -91,12 +96,16 @@ class GibbsModel:
         shifts = thermal_energies(*element_lists(compositions)) + corrections
         is_element = np.array([len(composition.numbers) == 1 for composition in compositions])
         energies = formation_energies[:, None] + np.where(is_element[:, None], 0.0, shifts)
-        is_anchor = is_element | [composition in self.anchors for composition in compositions]
+        of_anchors = [
+            (OXIDE_ERROR if _OXYGEN in c.numbers else ANCHOR_ERROR) if c in self.anchors else np.nan
+            for c in compositions
+        ]
+        errors = np.where(is_element, _STANDARD_ERROR, of_anchors)
         known = gases()
         own = {row: c for row, c in enumerate(compositions) if c in known}
         for row, composition in own.items():
-            energies[row], is_anchor[row] = known[composition].gibbs_energies, True
-        return GibbsTable(energies, is_anchor, unanchored * ~is_anchor, own)
+            energies[row], errors[row] = known[composition].gibbs_energies, _STANDARD_ERROR
+        return GibbsTable(energies, errors, unanchored * np.isnan(errors), own)
 
     def heated(self, phases: Sequence[Phase], conditions: Conditions) -> list[Phase]:
         """The phases with their Gibbs energies."""

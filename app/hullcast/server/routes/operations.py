@@ -33,12 +33,14 @@ def add_routes(
     """The `route` says how large a request may be."""
 
     async def from_json(request: Request, body: Any, **query: Any) -> Response:
+        arguments.check_query(request, query)
         if not isinstance(operation.lane, str):
             return reply(await service_of(request).singles[operation.lane].answer(body))
         given = arguments.of_body(operation, body, route.limits)
         return await answer(operation, request, given, query, getattr(body, "materials", ()))
 
     async def from_files(request: Request, files: Any, known: Any = None, **query: Any) -> Response:
+        arguments.check_query(request, query, set(await request.form()) - {"files", "known"})
         uploads = (arguments.of_uploads(own or (), route.limits) for own in (files, known))
         given = dict(zip(operation.materials, uploads, strict=False))
         return await answer(operation, request, given, query, files)
