@@ -54,9 +54,14 @@ QUATERNARIES = (
 
 
 def heated(model, solids):
-    """For each solid, its phase at each of the temperatures."""
+    """For each solid, its phase at each of the temperatures. The table is the truth here, so its
+    own errors are left out."""
     phases = [solid.phase._replace(half_width=0.0) for solid in solids]
     columns = [model.heated(phases, Conditions(kelvin)) for kelvin in TEMPERATURES.tolist()]
+    columns = [
+        [p._replace(gibbs_half_width=0.0) if p.is_measured else p for p in column]
+        for column in columns
+    ]
     return dict(
         zip((phase.composition for phase in phases), zip(*columns, strict=True), strict=True)
     )

@@ -46,7 +46,7 @@ class Heating(NamedTuple):
         conditions: Conditions,
     ) -> "Heating":
         table = references.gibbs.table(compositions, formation_energies)
-        energies, own_widths = table.at(conditions)
+        energies, own_widths, is_measured = table.at(conditions)
         hull = references.hull_at(conditions)
         points = hull.at(compositions, hide_own=True)
         depths, half_widths = np.zeros((2, len(compositions)))
@@ -55,7 +55,9 @@ class Heating(NamedTuple):
         )
         for row, (composition, others) in enumerate(zip(compositions, points, strict=True)):
             rivals = (pair for pair in others.products if pair[0].composition != composition)
-            material = Phase(composition, 0.0, gibbs_half_width=float(own_widths[row]))
+            material = Phase(composition, 0.0).heated(
+                0.0, own_widths.item(row), is_measured.item(row)
+            )
             half_widths[row] = combined_half_width([(material, -1.0), *rivals])
             if (own := hull.phase_of(composition)) and own.energy < others.energy:
                 depths[row] = others.energy - own.energy

@@ -109,7 +109,7 @@ def onset(energies: Floats) -> float | None:
 
 def _pathways(hull: Hull, target: Phase, system: set[int]) -> Pathways:
     (point,) = hull.at([target.composition])
-    lowered = target.heated(min(target.energy, point.energy - _JUST_BELOW), 0.0)
+    lowered = target._replace(gibbs_energy=min(target.energy, point.energy - _JUST_BELOW))
     elements = tuple(sorted({*system, *target.composition.numbers}))
     return Pathways(hull.extended(Hull([lowered]), [elements]), target)
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hullcast.core.arrays import Floats
+from hullcast.core.arrays import Floats, Mask
 from hullcast.core.composition import Composition, element_lists
 from hullcast.core.conditions import Conditions
 from hullcast.core.elements import SYMBOLS
@@ -53,18 +53,19 @@ class GibbsTable(NamedTuple):
     unanchored: Floats  # the share of its atoms
     gases: dict[int, Composition]  # by row
 
-    def at(self, conditions: Conditions) -> tuple[Floats, Floats]:
-        """The Gibbs energies, and the half-widths of their 90% intervals."""
+    def at(self, conditions: Conditions) -> tuple[Floats, Floats, Mask]:
+        """The Gibbs energies, the half-widths of their 90% intervals, and which are measured."""
         place = np.interp(conditions.temperature, TEMPERATURES, range(len(TEMPERATURES)))
         column = min(int(place), len(TEMPERATURES) - 2)
         colder, hotter = self.gibbs_energies[:, column], self.gibbs_energies[:, column + 1]
         energies = colder + (place - column) * (hotter - colder)
         modelled = ERRORS.half_widths(self.unanchored, conditions.temperature)
-        half_widths = np.where(np.isnan(self.measured_errors), modelled, self.measured_errors)
+        is_measured = ~np.isnan(self.measured_errors)
+        half_widths = np.where(is_measured, self.measured_errors, modelled)
         for row, composition in self.gases.items():
             gas = gases()[composition]
             energies[row] += conditions.energy_at(conditions.pressure_of(gas.formula)) / gas.atoms
-        return energies, half_widths
+        return energies, half_widths, is_measured
 
 
 class GibbsModel:

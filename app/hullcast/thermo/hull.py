@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pymatgen.core
 
-from hullcast.core.arrays import Floats, Integers
+from hullcast.core.arrays import Floats, Integers, Mask
 from hullcast.core.composition import Composition, element_lists
 from hullcast.core.elements import SYMBOLS
 from hullcast.io.formulas.grammar import count_atoms
@@ -44,14 +44,15 @@ class Phase(NamedTuple):
     # At a temperature: its Gibbs energy of formation, and the half-width that heat adds.
     gibbs_energy: float | None = None
     gibbs_half_width: float = 0.0
+    is_measured: bool = False
 
     @property
     def energy(self) -> float:
         """The one that it competes with."""
         return self.formation_energy if self.gibbs_energy is None else self.gibbs_energy
 
-    def heated(self, gibbs_energy: float, half_width: float) -> "Phase":
-        return Phase(*self[:4], gibbs_energy, half_width)
+    def heated(self, gibbs_energy: float, half_width: float, is_measured: bool) -> "Phase":
+        return Phase(*self[:4], gibbs_energy, half_width, is_measured)
 
     @property
     def is_estimated(self) -> bool:
@@ -88,7 +89,7 @@ class Hull:
         self._phases = list(lowest.values())
         self._rows = {composition: row for row, composition in enumerate(lowest)}
         self._energies = np.array([phase.energy for phase in self._phases])
-        self._gibbs_half_widths: Floats | None = None
+        self._errors: tuple[Floats, Mask] | None = None
         self._numbers, self._fractions = element_lists(list(lowest))
         self._compounds: RowsBySystem = defaultdict(list)
         for row, composition in islice(enumerate(lowest), len(elements), None):
@@ -102,10 +103,10 @@ class Hull:
     def __iter__(self) -> Iterator[Phase]:
         return map(self._phase, range(len(self._phases)))
 
-    def heated(self, gibbs_energies: Floats, half_widths: Floats) -> "Hull":
+    def heated(self, gibbs_energies: Floats, half_widths: Floats, is_measured: Mask) -> "Hull":
         """The same phases with these Gibbs energies, which are in the order of iteration."""
         hull = copy(self)
-        hull._energies, hull._gibbs_half_widths = gibbs_energies, half_widths
+        hull._energies, hull._errors = gibbs_energies, (half_widths, is_measured)
         return hull
 
     def phase_of(self, composition: Composition) -> Phase | None:
@@ -181,9 +182,12 @@ class Hull:
         return self._energies[rows]
 
     def _phase(self, row: int) -> Phase:
-        if (half_widths := self._gibbs_half_widths) is None:
+        if self._errors is None:
             return self._phases[row]
-        return self._phases[row].heated(float(self._energies[row]), float(half_widths[row]))
+        half_widths, is_measured = self._errors
+        return self._phases[row].heated(
+            self._energies.item(row), half_widths.item(row), is_measured.item(row)
+        )
 
     def _rows_in(self, system: Sequence[int]) -> list[int]:
         """The elements of a sorted system, then its compounds."""
@@ -210,9 +214,13 @@ def combined_half_width(
     """Of the 90% interval of a sum of Gibbs energies, each times its atoms. A reactant's atoms are
     negative, so that what the two sides' errors have in common cancels."""
     errors: dict[Composition, float] = defaultdict(float)
+    # Measurements have errors in common, and so do estimates, but the two kinds don't.
+    by_kind = [0.0, 0.0]
     for phase, atoms in terms:
-        errors[phase.composition] += atoms * hypot(phase.half_width, phase.gibbs_half_width)
-    apart, together = hypot(*errors.values()), sum(errors.values())
+        error = atoms * hypot(phase.half_width, phase.gibbs_half_width)
+        errors[phase.composition] += error
+        by_kind[phase.is_measured] += error
+    apart, together = hypot(*errors.values()), hypot(*by_kind)
     return sqrt((1 - correlation) * apart**2 + correlation * together**2)
 
 
