@@ -287,10 +287,12 @@ def _describe(fault: Mapping[str, Any]) -> str:
         )
     if fault["type"] == "extra_forbidden":
         name = str(fault["loc"][-1])
-        if name in _field_names(Request):
-            return f"{quote(name)} is not a field here. It may belong in a material, or the query."
-        near = get_close_matches(name[:50], set(_field_names(Request)) - {name}, 1, 0.75)
-        return f"{quote(name)} is not a field here." + (f" Did you mean {near[0]}?" if near else "")
+        known = set(_field_names(Request))
+        near = get_close_matches(name[:50], known - {name}, 1, 0.75)
+        hint = " It may belong in a material, or the query." * (name in known)
+        return f"{quote(name)} is not a field here." + (
+            f" Did you mean {near[0]}?" if near else hint
+        )
     path = [part for part in fault["loc"] if part not in ("body", "query", "path")]
     if not path:
         return 'A JSON object is needed, such as {"formula": "Fe2O3"}, sent as application/json.'
