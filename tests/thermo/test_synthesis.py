@@ -138,6 +138,12 @@ def test_a_near_miss_gets_routes_and_a_warning(fetched):
     assert {"unstable_here", "unanchored"} <= {*codes(found)}
 
 
+def test_a_precursor_is_read_as_any_formula_is(fetched):
+    (route,) = fetched.synthesis("LaFeO3", ["La2 O3", "Fe2 O3"], **AIR).routes
+    assert route.equation == "La2O3 + Fe2O3 -> 2 LaFeO3"
+    assert "possible_typo" in codes(fetched.synthesis("BaTiO3", "BaCO3 TiO2", **AIR))
+
+
 def test_precursors_that_cannot_make_it_say_so(fetched):
     lacking = fetched.synthesis("BaTiO3", ["BaCO3", "ZrO2"], **AIR)
     assert (lacking.routes, codes(lacking)[0]) == ([], "no_route")

@@ -27,7 +27,9 @@ from hullcast.thermo.vibrations import gases
 
 
 def _formulas(words: list[str]) -> list[str]:
-    return [formula for word in words for formula in re.split(r"[,;+\s]+", word) if formula]
+    """A space or a decimal comma may be part of a formula, as in `Fe2 O3` or `Li0,5CoO2`."""
+    parts = (part.strip() for word in words for part in re.split(r"[;+]|,(?!\d)", word))
+    return list(filter(None, parts))
 
 
 class SynthesisOptions(ConditionsRequest):

@@ -103,7 +103,7 @@ def _usual_scans(references: References, target: Phase, temperature: float | Non
         return scans(*own or ["inert"], "closed")
     air, oxygen, inert, closed = scans("air", "oxygen", "inert", "closed")
     # Anything seems safest without oxygen, so an oxide is denied it only if it does harm.
-    harm = min(s.at(kelvin).hull_distance for s in (air, oxygen)) - closed.at(kelvin).hull_distance
+    harm = min(s.at(kelvin).above_others for s in (air, oxygen)) - closed.at(kelvin).above_others
     return [air, oxygen, inert, closed] if harm > STABILITY_THRESHOLD else [air, oxygen]
 
 
@@ -163,6 +163,7 @@ def _condition_notices(
 def _route_notices(
     routes: Sequence[Route], target: Stability, given: Sequence[Stability], conditions: Conditions
 ) -> Iterator[Notice]:
+    yield from (n for precursor in given for n in precursor.warnings if n.code == "possible_typo")
     if not routes:
         held = {symbol for precursor in given for symbol in precursor.composition}
         foreign = " and ".join(sorted(held - {*target.composition, *"HCNO"}))
@@ -188,6 +189,4 @@ def _route_notices(
                 f"The energy of {precursor.formula} is predicted, and the intervals allow for that."
             )
             yield Notice(code="predicted_energy", message=message)
-        typos = (notice for notice in precursor.warnings if notice.code == "possible_typo")
-        yield from typos
     yield _UNTESTED

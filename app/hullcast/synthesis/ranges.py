@@ -22,10 +22,11 @@ _CLEARANCE = 50
 _GRID = range(COLDEST, HOTTEST + 1, 50)
 
 
-class Standing(NamedTuple):
-    """In eV/atom, at one temperature."""
+class Height(NamedTuple):
+    """How high a target lies at one temperature, in eV/atom."""
 
-    hull_distance: float  # from the other compositions, and so negative where it is stable
+    hull_distance: float
+    above_others: float  # the hull of the other compositions, and so negative where it is stable
     excess: float  # over the highest energy that would count as stable
     half_width: float
 
@@ -39,7 +40,7 @@ class Scan:
 
     def __init__(self, references: References, target: Phase, conditions: Conditions) -> None:
         self._references, self._target, self.conditions = references, target, conditions
-        self.at = cache(self._standing)
+        self.at = cache(self._height)
 
     def least_distance(self) -> float:
         return min(self.at(kelvin).hull_distance for kelvin in _GRID)
@@ -69,16 +70,15 @@ class Scan:
 
         return around(stable[0], -1), around(stable[1], 1)
 
-    def _standing(self, kelvin: float) -> Standing:
+    def _height(self, kelvin: float) -> Height:
         checkpoint()
         composition, energy, _, half_width, *_ = self._target
         conditions = self.conditions._replace(temperature=kelvin)
         heating = Heating.of([composition], np.array([energy]), self._references, conditions)
         distance = energy - heating.hull_energies[0]
         excess = distance - STABILITY_THRESHOLD - usable_leeways(heating.leeways[0], distance)
-        return Standing(
-            distance - heating.depths[0], float(excess), hypot(half_width, heating.half_widths[0])
-        )
+        error = hypot(half_width, heating.half_widths[0])
+        return Height(distance, distance - heating.depths[0], float(excess), error)
 
 
 def chosen(scans: Sequence[Scan], temperature: float | None) -> tuple[Scan, float]:
