@@ -8,7 +8,7 @@ from pydantic import Field
 from hullcast.core.conditions import Conditions
 from hullcast.core.errors import Notice
 from hullcast.prediction.results import Product, Stability, TableRow, in_words
-from hullcast.thermo.hull import ON_HULL, Hull, HullPoint
+from hullcast.thermo.hull import ON_HULL, Hull, HullPoint, Phase
 from hullcast.thermo.references import References
 from hullcast.thermo.stability import UNFAVOURABLE, is_within_threshold
 
@@ -61,16 +61,17 @@ def with_joint_hull(
     conditions: Conditions | None = None,
 ) -> list[CompetitorT]:
     """Each result with its joint hull distance. The `finds` are by default among these results."""
-    compositions = [result.phase.composition for result in results]
+    phases = [result.phase for result in results]
+    compositions = [phase.composition for phase in phases]
     finds = finds or finds_among(results)
     hull = references.hull_at(conditions).extended(finds, (c.numbers for c in compositions))
-    return list(map(_with_joint, results, hull.at(compositions)))
+    return list(map(_with_joint, results, phases, hull.at(compositions)))
 
 
-def _with_joint(result: CompetitorT, point: HullPoint) -> CompetitorT:
+def _with_joint(result: CompetitorT, phase: Phase, point: HullPoint) -> CompetitorT:
     if result.verdict == "withheld":
         return result
-    own, joint = result.energy_above_hull, result.phase.energy - point.energy
+    own, joint = result.energy_above_hull, phase.energy - point.energy
     # A learned hull has no phases to mix with the finds, and may lie lower than they do.
     is_lower = joint > own - ON_HULL or result.hull_method == "convex-hull"
     distance, products = round(max(own, joint), 9), Product.all_of(point) if is_lower else None

@@ -7,12 +7,12 @@ import numpy as np
 
 from hullcast.core.arrays import Mask
 from hullcast.core.batch import CrystalBatch
+from hullcast.core.conditions import BOLTZMANN
 from hullcast.core.elements import SYMBOLS
 from hullcast.core.interruption import checkpoint
 from hullcast.core.material import Crystal
 from hullcast.core.notation import in_writing_order
 from hullcast.core.space_group import primitive_cell, without_symmetry
-from hullcast.io.structures.sites import BOLTZMANN
 from hullcast.models.potentials import PotentialModel
 from hullcast.prediction.results import Ordering
 from hullcast.relaxation.relax import RelaxedBatch, relax

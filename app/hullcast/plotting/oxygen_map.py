@@ -6,6 +6,7 @@ from itertools import cycle
 import numpy as np
 
 from hullcast.core.arrays import Floats
+from hullcast.io.conditions import ATMOSPHERES
 from hullcast.io.typography import with_subscripts
 from hullcast.plotting.figures import ImageFormat, axes_with_key, image_of
 from hullcast.reactions.results import Isotherm
@@ -16,7 +17,7 @@ from hullcast.synthesis.results import Synthesis
 _OWN_COLOUR, _SPLIT_COLOUR = "#e69f00", "#f7dca0"
 _COLOURS = ("#dbe9f6", "#b7d3ea", "#e6e6e6", "#cfe8d5", "#c9c9e3", "#f3dfe6", "#a9cfcb")
 _LOWEST = -40.0  # the logarithm of the lowest pressure that is shown, in bar
-_AIR = np.log10(0.21)
+_AIR = np.log10(ATMOSPHERES["air"]["O2"])
 # A smaller share of the plot can't hold a field's number.
 _LEAST_AREA = 0.003
 

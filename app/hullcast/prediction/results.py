@@ -420,8 +420,11 @@ class Stability(Prediction):
 
     def _values(self) -> TableRow:
         low, high = self.hull_distance_interval or (None, None)
-        optional: tuple[str, ...] = ("predicted_formation_energy_per_atom", "entropy_temperature")
-        optional += ("gibbs_energy_per_atom",)
+        optional = (
+            "predicted_formation_energy_per_atom",
+            "entropy_temperature",
+            "gibbs_energy_per_atom",
+        )
         return super()._values() | {
             **(self.conditions.columns() if self.conditions else {}),
             **self._pick("verdict", "energy_source", "energy_above_hull", "hull_distance"),

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import Annotated, NamedTuple, Self
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter
 
 from hullcast.core.composition import Composition
 from hullcast.core.errors import quote, references_error
@@ -15,7 +15,7 @@ from hullcast.core.limits import FORMULA_CHARACTERS
 from hullcast.io.archives import decompressed
 from hullcast.io.formulas.grammar import count_atoms
 from hullcast.io.formulas.markup import FormulaError
-from hullcast.io.tables import decode
+from hullcast.thermo.published import read_published
 
 NAME = "computed-phases"
 # Release 2023.11.1 (CC BY 4.0), as the dara project publishes it (MIT).
@@ -104,15 +104,10 @@ def is_computed_list(content: bytes) -> bool:
 
 
 def _parsed(content: bytes) -> _PublishedList:
-    try:
-        return TypeAdapter(_PublishedList).validate_json(decode(decompressed(content)))
-    except ValidationError as error:
-        place = error.errors()[0]["loc"]
-        raise references_error(
-            "The file is not a list of computed phases"
-            + (f", at {quote(place[0])}" if place else "")
-            + '. That looks like {"Li2O2": [[0.0, ["P6_3/mmc", 194]]]}.'
-        ) from None
+    example = '{"Li2O2": [[0.0, ["P6_3/mmc", 194]]]}'
+    return read_published(
+        content, TypeAdapter(_PublishedList), "a list of computed phases", example
+    )
 
 
 def _key(composition: Composition) -> str:

@@ -9,17 +9,16 @@ from functools import cached_property
 from typing import Annotated, Self
 
 import numpy as np
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter
 
 from hullcast.core.arrays import Floats
 from hullcast.core.composition import Composition
 from hullcast.core.conditions import COLDEST, HOTTEST
-from hullcast.core.errors import quote, references_error
 from hullcast.core.limits import FORMULA_CHARACTERS
 from hullcast.io.archives import decompressed
 from hullcast.io.formulas.grammar import count_atoms
 from hullcast.io.formulas.markup import FormulaError
-from hullcast.io.tables import decode
+from hullcast.thermo.published import read_published
 
 NAME = "measured-gibbs"
 URL = (
@@ -47,15 +46,8 @@ class MeasuredTable:
     @classmethod
     def read(cls, content: bytes) -> Self:
         """From the published form, gzipped or not."""
-        try:
-            rows = _TABLE.validate_json(decode(decompressed(content)))
-        except ValidationError as error:
-            place = error.errors()[0]["loc"]
-            raise references_error(
-                "The file is not a table of measured Gibbs energies"
-                + (f", at {quote(place[0])}" if place else "")
-                + '. That looks like {"MgO": {"300": -5.9, "400": -5.79}}.'
-            ) from None
+        example = '{"MgO": {"300": -5.9, "400": -5.79}}'
+        rows = read_published(content, _TABLE, "a table of measured Gibbs energies", example)
         return cls(_TABLE.dump_json(dict(sorted(rows.items()))).decode())
 
     @cached_property

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hullcast.core.composition import Composition
+from hullcast.core.conditions import BOLTZMANN
 from hullcast.core.elements import SYMBOLS, VACANCY
 from hullcast.core.errors import Notice
 from hullcast.core.limits import CLOSEST_SITES
@@ -22,7 +23,6 @@ HYDROGEN, OXYGEN = 1, 8
 FULL_OCCUPANCY = 0.995
 SAME_SITE = 0.03  # Å; more than rounding moves an atom, and less than any split site
 
-BOLTZMANN = 8.617333e-5  # eV/K
 _MOST_OCCUPANCY = 1.02
 _SMALLEST_ATOMIC_VOLUME = 1.0  # Å³; diamond has 5.7
 _CENTRES_PER_SEARCH = 250
